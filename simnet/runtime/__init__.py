@@ -1,0 +1,1 @@
+"""Threads, progress, memory and safe writing. Nothing here knows about recommending."""
