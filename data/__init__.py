@@ -1,0 +1,1 @@
+"""The synthetic sample, which installs as ``simnet.data``."""

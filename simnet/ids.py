@@ -1,0 +1,86 @@
+"""Ids of users and items: their type, their order, and finding them.
+
+If every id is a plain integer the ids are integers; otherwise all are text. Two ids are the
+same when their text is the same, so ``42`` and ``"42"`` are one id and ``"007"`` is another.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simnet.errors import UnknownIdError
+from simnet.rows import Array
+
+Id = Hashable
+Ids = Id | Iterable[Id]
+
+_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
+
+
+def id_text(value: object) -> str:
+    """An id as text. Whole floats count as integers: a gap turns an integer column to floats."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def as_plain_integer(text: str) -> int | None:
+    """The 64-bit integer whose own text is exactly `text`, if there is one."""
+    if _PLAIN_INTEGER.fullmatch(text) and -(2**63) <= (number := int(text)) < 2**63:
+        return number
+    return None
+
+
+def encode_ids(values: Any) -> tuple[pd.Index, Array]:
+    """The distinct ids among `values` in ascending order, and the position of each value."""
+    codes, distinct = pd.factorize(values)
+    if distinct.dtype.kind == "i":
+        typed = np.asarray(distinct, np.int64)
+    else:
+        texts = [id_text(value) for value in distinct.tolist()]
+        numbers = list(map(as_plain_integer, texts))
+        typed = np.array(texts, object) if None in numbers else np.array(numbers, np.int64)
+    ordered, positions = np.unique(typed, return_inverse=True)
+    return pd.Index(ordered), positions.astype(np.int32)[codes]
+
+
+def as_list(wanted: Ids) -> list[Id]:
+    """One id, or many, as a list."""
+    if isinstance(wanted, str | bytes) or not isinstance(wanted, Iterable):
+        return [wanted]
+    return list(wanted.tolist() if isinstance(wanted, np.ndarray | pd.Index) else wanted)
+
+
+def find(ids: pd.Index, wanted: Ids) -> Array:
+    """The position of each wanted id, or -1."""
+    texts = [id_text(value) for value in as_list(wanted)]
+    if ids.dtype.kind != "i":
+        return np.asarray(ids.get_indexer(texts), np.int64)
+    numbers = list(map(as_plain_integer, texts))
+    positions = np.asarray(ids.get_indexer(np.array([n or 0 for n in numbers], np.int64)), np.int64)
+    positions[[at for at, number in enumerate(numbers) if number is None]] = -1
+    return positions
+
+
+def locate(ids: pd.Index, wanted: Ids, kind: str) -> Array:
+    """The position of each wanted id. An unknown one is an error that names it."""
+    listed = as_list(wanted)
+    positions = find(ids, listed)
+    if (unknown := np.flatnonzero(positions < 0)).size:
+        more = f" (and {len(unknown) - 1:,} more)" if len(unknown) > 1 else ""
+        examples = ", ".join(map(repr, ids[:3].tolist()))
+        raise UnknownIdError(
+            f"Unknown {kind} {listed[unknown[0]]!r}{more}. "
+            f"There are {len(ids):,} {kind}s, such as {examples}."
+        )
+    return positions
+
+
+def locate_one(ids: pd.Index, wanted: Id, kind: str) -> int:
+    """The position of one id."""
+    return int(locate(ids, [wanted], kind)[0])

@@ -1,0 +1,121 @@
+"""Merge repeated records into pairs, and decide which pairs are links."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from simnet.errors import InputError, SimnetWarning, check_number
+from simnet.reading.records import Records
+from simnet.rows import Array
+
+LIKED_SHARE_OF_SCALE = 0.6
+
+
+class Pairs(NamedTuple):
+    """Every (user, item) pair that the data mentions, in ascending order."""
+
+    user_at: Array
+    item_at: Array
+    is_link: Array
+    values: Array | None = None
+    times: Array | None = None
+
+    def take(self, chosen: Array) -> Pairs:
+        return Pairs._make(None if column is None else column[chosen] for column in self)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How rows became links. Every row is a link, a low value, a repeat or a row with no id."""
+
+    rule: str
+    value_name: str | None = None  # "rating", "count" or None
+    min_rating: float | None = None
+    repeats: int = 0
+    rows_without_id: int = 0
+    notes: list[str] = field(default_factory=list)
+
+
+def pair_keys(user_at: Array, item_at: Array, items: int) -> Array:
+    """One integer for each pair, which orders pairs by user and then by item."""
+    return user_at.astype(np.int64) * items + item_at
+
+
+def _merge(records: Records) -> Pairs:
+    keys = pair_keys(records.user_at, records.item_at, len(records.items))
+    pairs = Pairs(
+        records.user_at, records.item_at, np.ones(len(keys), bool), records.values, records.times
+    )
+    if (keys[1:] > keys[:-1]).all():
+        return pairs
+    order = np.argsort(keys)
+    pairs, keys = pairs.take(order), keys[order]
+    starts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]])
+    if len(starts) == len(keys):
+        return pairs
+    values, latest = pairs.values, None
+    if pairs.times is not None:
+        latest = np.fmax.reduceat(pairs.times, starts)
+        if values is not None and not records.are_counts:
+            due = np.repeat(latest, np.diff(starts, append=len(keys)))
+            values = np.where((pairs.times == due) | np.isnan(due), values, -np.inf)
+    if values is not None and records.are_counts:
+        # Rounded, so that 0.1 + 0.2 - 0.3 is no purchase in any order of rows.
+        values = np.add.reduceat(values, starts).round(9)
+    elif values is not None:
+        values = np.maximum.reduceat(values, starts)
+    return pairs.take(starts)._replace(values=values, times=latest)
+
+
+def _default_cut(ratings: Array) -> tuple[float, str]:
+    highest = float(ratings.max())
+    if highest <= 0:
+        raise InputError(
+            f"The highest rating is {highest:g}. Give min_rating= to say what a like is."
+        )
+    zeros = np.count_nonzero(ratings == 0)
+    if highest > 1 and zeros and zeros >= np.unique(ratings, return_counts=True)[1].max():
+        raise InputError(
+            f"0 is the commonest rating ({zeros / len(ratings):.0%} of rows) on a scale up to "
+            f"{highest:g}, so it may mean 'not rated'. Give min_rating=0 to keep every row, or "
+            f"min_rating={LIKED_SHARE_OF_SCALE * highest:g} to keep only high ratings."
+        )
+    why = f" ({LIKED_SHARE_OF_SCALE:.0%} of the highest rating, {highest:g})"
+    return float(f"{LIKED_SHARE_OF_SCALE * highest:.12g}"), why
+
+
+def make_pairs(records: Records, min_rating: float | None) -> tuple[Pairs, Reading]:
+    """Apply the rule for links.
+
+    Of repeated ratings the latest counts, and of those equally late the highest; counts add up.
+    """
+    if min_rating is not None:
+        min_rating = check_number("min_rating", min_rating)
+    pairs = _merge(records)
+    name = None
+    if records.values is None or pairs.values is None:
+        rule = "every row is a link (no rating or count column)"
+        if min_rating is not None:
+            rule, min_rating = f"{rule}; min_rating has no effect", None
+            warnings.warn(f"{rule[0].upper()}{rule[1:]}.", SimnetWarning, stacklevel=4)
+    elif records.are_counts and min_rating is None:
+        name, rule = "count", "a link is a pair whose counts add up to more than 0"
+        pairs = pairs._replace(is_link=pairs.values > 0)
+    else:
+        name, why = "count" if records.are_counts else "rating", ""
+        if min_rating is None:
+            min_rating, why = _default_cut(records.values)
+        rule = f"a link is a {name} of {min_rating:g} or more{why}"
+        if min_rating > (highest := pairs.values.max()):
+            raise InputError(
+                f"No {name} reaches min_rating={min_rating:g}: the highest is {highest:g}."
+            )
+        pairs = pairs._replace(is_link=pairs.values >= min_rating)
+    if not pairs.is_link.any():
+        raise InputError(f"The data has no links: {rule}.")
+    repeats = len(records.user_at) - len(pairs.user_at)
+    return pairs, Reading(rule, name, min_rating, repeats, records.rows_without_id, records.notes)

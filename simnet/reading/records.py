@@ -1,0 +1,106 @@
+"""The rows of a table as records of user, item, value and time."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from simnet.errors import InputError
+from simnet.ids import encode_ids, id_text
+from simnet.reading.columns import Column, find_columns
+from simnet.reading.table import Table
+from simnet.reading.values import is_blank, number_column, time_column
+from simnet.rows import Array
+
+
+@dataclass
+class Records:
+    """One record a row. `user_at` and `item_at` are positions in `users` and `items`."""
+
+    users: pd.Index
+    items: pd.Index
+    user_at: Array
+    item_at: Array
+    values: Array | None = None
+    are_counts: bool = False
+    times: Array | None = None
+    rows_without_id: int = 0
+    labels: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def _id_codes(table: Table, column: int, trim: bool) -> tuple[Array, pd.Index]:
+    """Codes into the column's distinct cells; -1 where a cell is blank."""
+    try:
+        codes, distinct = pd.factorize(table.cells[column])
+    except TypeError:
+        raise table.unclear(f"Column {table.name(column)} holds lists, not ids.") from None
+    if distinct.dtype.kind in "iu":
+        return codes, distinct
+    texts = [id_text(cell) for cell in distinct.tolist()]
+    if trim:
+        for code, text in enumerate(texts):
+            if "\n" in text.strip():
+                record = table.cells.index[np.argmax(codes == code)]
+                raise table.error_at(record, "an id runs over several lines; is a quote unclosed?")
+        texts = [text.strip() for text in texts]
+    blank = np.array([not text.strip() for text in texts] + [True])
+    return np.where(blank[codes], -1, codes), pd.Index(texts, dtype=object)
+
+
+def _encode_used(codes: Array, distinct: pd.Index) -> tuple[pd.Index, Array]:
+    used = np.zeros(len(distinct), bool)
+    used[codes] = True
+    positions = np.zeros(len(distinct), np.int32)
+    ids, positions[used] = encode_ids(distinct[used])
+    return ids, positions[codes]
+
+
+def read_records(
+    table: Table, choices: Mapping[str, Column], *, has_cut: bool, dayfirst: bool | None, trim: bool
+) -> Records:
+    """Interpret a table. With `trim`, as for files, spaces around an id are not part of it."""
+    if table.cells.empty:
+        raise InputError(f"{table.source} has no rows.")
+    roles = find_columns(table, choices, has_cut)
+    user_codes, users = _id_codes(table, roles["user"], trim)
+    item_codes, items = _id_codes(table, roles["item"], trim)
+    complete = (user_codes >= 0) & (item_codes >= 0)
+    without_id = 0
+    if not complete.all():
+        rest = table.cells[~complete]
+        blank = np.all([is_blank(rest[column].astype("string")) for column in rest], axis=0)
+        without_id = int((~blank).sum())
+        table = replace(table, cells=table.cells[complete])
+        user_codes, item_codes = user_codes[complete], item_codes[complete]
+    if table.cells.empty:
+        raise InputError(f"{table.source} has no row with both a user and an item.")
+    if table.header and trim:
+        again = (users == table.header[roles["user"]])[user_codes]
+        again &= (items == table.header[roles["item"]])[item_codes]
+        if again.any():
+            raise table.error_at(table.cells.index[np.argmax(again)], "the header is repeated.")
+
+    users, user_at = _encode_used(user_codes, users)
+    items, item_at = _encode_used(item_codes, items)
+    records = Records(users, items, user_at, item_at, rows_without_id=without_id)
+    for role in {"rating", "count"} & roles.keys():
+        records.values, records.are_counts = (
+            number_column(table, roles[role], role),
+            role == "count",
+        )
+    if "timestamp" in roles:
+        records.times = time_column(table, roles["timestamp"], dayfirst)
+    if "label" in roles:
+        titles = pd.DataFrame({"item": item_at, "label": table.cells[roles["label"]].array})
+        titles = titles[~is_blank(titles["label"])].drop_duplicates().astype({"label": str})
+        # The first in alphabetical order, so that the order of rows does not matter.
+        titles = titles.sort_values("label").drop_duplicates("item")
+        ids = map(id_text, items[titles["item"]])
+        records.labels = dict(zip(ids, titles["label"].str.strip(), strict=True))
+    meanings = ", ".join(f"{role} = {table.name(column)}" for role, column in roles.items())
+    records.notes = [f"columns: {meanings}", *table.notes]
+    return records
