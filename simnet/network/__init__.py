@@ -1,0 +1,1 @@
+"""Similarity networks: the rules, the sparse arrays that they give, and NetworkX graphs."""

@@ -1,0 +1,160 @@
+"""Build a network's sparse array, block by block."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from simnet.errors import NoEdgeError
+from simnet.network.rule import NetworkRule
+from simnet.rows import Array, Links, Rows
+from simnet.runtime.blocks import run_blocks, spans
+from simnet.runtime.memory import fits, require_memory
+from simnet.similarity import SimilaritySearch, best_entries
+
+# Twelve bytes an entry, held twice while the blocks are joined.
+ARRAY_BYTES_PER_EDGE = 24
+_SAMPLE_ROWS = 64
+_PAIRS_PER_BLOCK = 2**26
+
+
+Result = TypeVar("Result")
+_MOST_KEPT = 6
+# The links that each result came from, what it is, and the result; the latest last.
+_kept: ContextVar[list[tuple[Rows, object, Any]] | None] = ContextVar("kept", default=None)
+
+
+@contextmanager
+def reusing_work(wanted: bool = True) -> Iterator[None]:
+    """Within this, recent layers are kept, and a tighter network is cut from the last one."""
+    token = _kept.set([] if wanted else None)
+    try:
+        yield
+    finally:
+        _kept.reset(token)
+
+
+def _recall(links: Links, what: object) -> Any:
+    """Take a result out of those that are kept, or return None."""
+    kept = _kept.get() or []
+    for at, (source, name, _) in enumerate(kept):
+        if source is links.rows and name == what:
+            return kept.pop(at)[2]
+    return None
+
+
+def _keep(links: Links, what: object, result: Any) -> None:
+    if (kept := _kept.get()) is not None:
+        kept[:] = [*kept, (links.rows, what, result)][-_MOST_KEPT:]
+
+
+def reused(links: Links, what: object, compute: Callable[[], Result]) -> Result:
+    """``compute()``, unless `reusing_work` has kept its result for these links."""
+    result: Result = _recall(links, what) or compute()
+    _keep(links, what, result)
+    return result
+
+
+class NetworkBuilder:
+    """The network that a rule gives on the rows of `links`, whole or a few rows at a time."""
+
+    def __init__(self, links: Links, rule: NetworkRule) -> None:
+        self.links, self.size = links, links.rows.height
+        self.rule = rule.settled(self.size)
+        self.limit = self.rule.limit(self.size)
+
+    @cached_property
+    def search(self) -> SimilaritySearch:
+        return SimilaritySearch(self.links, self.rule.formula)
+
+    def neighbors(self, queries: Rows, selves: Array | None = None) -> Rows:
+        """The similarities that these rows of links keep. Newcomers have no `selves`."""
+        threshold, self_loops = self.rule.threshold, bool(self.rule.self_loops)
+        return self.search.nearest(
+            queries, selves, k=self.limit, threshold=threshold, self_loops=self_loops
+        )
+
+    def rows(self, positions: Array) -> Rows:
+        """The similarities that these members keep."""
+        return self.neighbors(self.links.rows.take(positions), positions)
+
+    def weighted(self, similarities: Rows) -> Rows:
+        return similarities.with_data(self.rule.weights(similarities.data))
+
+    def _sample(self) -> Array:
+        return np.unique(np.linspace(0, self.size - 1, _SAMPLE_ROWS).astype(np.int64))
+
+    def require_room(self, bytes_per_edge: float, what: str = "This network") -> None:
+        """Refuse a network that will not fit, judging by a sample of its rows."""
+        if fits(bytes_per_edge * self.size * min(self.limit or self.size, self.size)):
+            return
+        edges = self.size * float(self.rows(self._sample()).lengths.mean())
+        way_out = (
+            "Prune it with a smaller k or fraction or a higher threshold, or sample the users."
+        )
+        if bytes_per_edge > 4 * ARRAY_BYTES_PER_EDGE:
+            way_out += " user_adjacency, neighborhood and the named methods build no whole graph."
+        require_memory(bytes_per_edge * edges, f"{what}, of about {edges:,.0f} edges,", way_out)
+
+    def _blocks(self) -> list[slice]:
+        return spans(self.size, int(np.clip(_PAIRS_PER_BLOCK // self.size, 64, 256)))
+
+    def build(self, *, weighted: bool = False, allow_empty: bool = False) -> Rows:
+        """Every row's similarities, or with `weighted` its weights."""
+        if _kept.get() is None:
+            network = self._compute(weighted)
+        else:
+            network = self._reuse()
+            network = self.weighted(network) if weighted else network
+        loops = np.count_nonzero(self.links.rows.lengths) if self.rule.self_loops else 0
+        if network.size == loops and not allow_empty:
+            raise self.no_edge_error()
+        return network
+
+    def _compute(self, weighted: bool) -> Rows:
+        self.require_room(ARRAY_BYTES_PER_EDGE)
+        shared = (self, self.search, weighted)  # the search is made once, before threads start
+        return Rows.stack(list(run_blocks(_build_block, shared, self._blocks(), "Similarities")))
+
+    def _reuse(self) -> Rows:
+        own: tuple[Any, ...] = (
+            self.rule.formula,
+            self.rule.self_loops,
+            self.limit or self.size,
+            self.rule.threshold or 0,
+        )
+        before, similarities = _recall(self.links, "similarities") or ((), Rows.empty(0, 0))
+        if before[:2] != own[:2] or before[2] < own[2] or before[3] > own[3]:
+            del similarities  # before the next takes its room
+            similarities = self._compute(weighted=False)
+        elif before != own:
+            similarities = similarities.keep(
+                best_entries(similarities, self.limit, self.rule.threshold)
+            )
+        _keep(self.links, "similarities", (own, similarities))
+        rows: Rows = similarities
+        return rows
+
+    def no_edge_error(self) -> NoEdgeError:
+        """The error for a rule that leaves no edge, with the range of the similarity."""
+        best = replace(self.rule, k=1, fraction=None, threshold=None, self_loops=False)
+        highest = NetworkBuilder(self.links, best).build(allow_empty=True).data
+        if not len(highest):
+            return NoEdgeError("The network has no edge: no two users share an item.")
+        return NoEdgeError(
+            f"threshold={self.rule.threshold:g} leaves no edge: {self.rule.similarity} "
+            f"similarity here ranges from 0 to {highest.max():.3g}, and half of the nearest "
+            f"neighbours are above {np.median(highest):.3g}. Give a lower threshold, or k."
+        )
+
+
+def _build_block(shared: tuple[NetworkBuilder, SimilaritySearch, bool], span: slice) -> Rows:
+    builder, _, weighted = shared
+    similarities = builder.rows(np.arange(span.start, span.stop))
+    return builder.weighted(similarities) if weighted else similarities

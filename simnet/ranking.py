@@ -1,0 +1,64 @@
+"""Top-N lists from blocks of scores."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from simnet.kernels import ranking
+from simnet.kernels.ranking import Choice, Heaps
+from simnet.rows import Array, Rows
+
+
+@dataclass(frozen=True)
+class ListRule:
+    """What goes in a list: its length, the items hidden from each user, and how ties fall."""
+
+    length: int
+    hidden: Rows
+    choice: Choice
+
+    @classmethod
+    def popular_first(cls, length: int, hidden: Rows, degrees: Array, allowed: Array) -> ListRule:
+        """Ties go to the more popular item, then to the lower id.
+
+        So a list that the scores cannot fill is topped up with popular items.
+        """
+        order = np.argsort(-degrees, kind="stable")
+        order = order[allowed[order]].astype(np.int64)
+        priority = np.full(len(degrees), -1, np.int64)
+        priority[order] = np.arange(len(order))[::-1]
+        return cls(max(min(length, len(order)), 1), hidden, Choice(priority, order, 0))
+
+    @classmethod
+    def shuffled(cls, length: int, hidden: Rows, seed: int) -> ListRule:
+        """Ties fall in a seeded random order, different for each user."""
+        items = np.arange(hidden.width, dtype=np.int64)
+        shuffle = int(np.random.default_rng(seed).integers(1, 2**62))
+        return cls(min(length, hidden.width), hidden, Choice(items, items, shuffle))
+
+    def start(self, height: int) -> Heaps:
+        """Empty lists for `height` users."""
+        shape = (height, self.length)
+        return Heaps(
+            np.full(shape, -np.inf), np.full(shape, -1, np.int64), np.full(shape, -1, np.int32)
+        )
+
+    def offer(self, heaps: Heaps, block: Rows, users: Array, first_item: int = 0) -> None:
+        """Keep the best of the stored scores in `block`, whose columns start at `first_item`."""
+        ranking.offer_scores(block, first_item, users, self.hidden, self.choice, heaps)
+
+    def finish(self, heaps: Heaps) -> tuple[Array, Array]:
+        """The items, best first with -1 for an empty place, and their scores."""
+        ranking.sort_heaps(heaps)
+        return heaps.items, heaps.scores
+
+    def best(self, block: Rows, users: Array) -> tuple[Array, Array]:
+        """The lists of `users` from all their scores."""
+        heaps = self.start(len(users))
+        self.offer(heaps, block, users)
+        if not block.is_full:
+            stored = np.zeros(block.width, np.bool_)
+            ranking.offer_zeros(block, users, self.hidden, self.choice, stored, heaps)
+        return self.finish(heaps)
