@@ -1,0 +1,124 @@
+"""Baselines that score by a low-rank reconstruction of the links."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import scipy.sparse as sp
+
+from simnet.errors import ParameterError, check_count
+from simnet.interactions import Interactions
+from simnet.products import Block
+from simnet.ranking import ListRule
+from simnet.recommenders.base import Recommender, State
+from simnet.recommenders.query import Parts, Query
+from simnet.rows import Array, Rows
+from simnet.runtime.blocks import blas_threads, thread_count
+from simnet.runtime.memory import require_memory
+
+_RANKS = (2, 4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)
+_VALIDATION_SHARE, _LIST_LENGTH, _PATIENCE = 0.1, 20, 2
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class _LowRank(Recommender):
+    """Its state is a row of factors for each user and a column for each item."""
+
+    rank: int | None = None
+    seed: int = 0
+
+    _uses_blas: ClassVar[bool] = True
+    _block_rows: ClassVar[int] = 256
+
+    def _check(self) -> None:
+        self.rank = None if self.rank is None else check_count("rank", self.rank)
+        self.seed = check_count("seed", self.seed, 0)
+
+    def _factorize(self, links: sp.csr_array, rank: int) -> tuple[Array, Array]:
+        raise NotImplementedError
+
+    def _fold_in(self, links: Rows) -> Array:
+        raise NotImplementedError
+
+    @property
+    def fitted_rank(self) -> int:
+        """The rank in use: `rank`, or the one that validation chose."""
+        _ = self.data
+        return len(self._state["items"])
+
+    def _learn(self, data: Interactions) -> State:
+        rank = self.rank or self._choose_rank(data)
+        if rank > min(data.shape):
+            raise ParameterError(f"rank must be at most {min(data.shape):,} for this data.")
+        require_memory(48 * rank * sum(data.shape), f"Factors of rank {rank:,}", "Lower the rank.")
+        with blas_threads(thread_count()):
+            users, items = self._factorize(data.matrix, rank)
+        return {"users": users, "items": np.ascontiguousarray(items)}
+
+    def _choose_rank(self, data: Interactions) -> int:
+        """The rank whose lists find the most of a held-out tenth of the training links."""
+        drawn = np.random.default_rng(self.seed).random(len(data.pairs.is_link))
+        held = data.pairs.is_link & (drawn < _VALIDATION_SHARE)
+        train, wanted = data.with_pairs(~held, ""), data.with_pairs(held, "").links.rows
+        rule = ListRule.shuffled(_LIST_LENGTH, train.links.rows, self.seed)
+        users, hits = np.flatnonzero(wanted.lengths), dict[int, int]()
+        for rank in _RANKS:
+            stale = hits and list(hits)[::-1].index(max(hits, key=hits.__getitem__)) >= _PATIENCE
+            if stale or rank > min(data.shape) or not (len(users) and train.n_links):
+                break
+            model = self.with_settings(rank=rank).fit(train)
+            lists = np.concatenate([items for items, _ in model._lists(users, rule)])
+            hits[rank] = int(wanted.take(users).holds(lists).sum())
+        return max(hits, key=hits.__getitem__, default=1)
+
+    def _factors(self, query: Query) -> Array:
+        users: Array = self._state["users"]
+        return self._fold_in(query.links) if query.users is None else users[query.users]
+
+    def _score(self, query: Query) -> Block:
+        return Rows.from_dense(self._factors(query) @ self._state["items"])
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class SVD(_LowRank):
+    """Truncated singular value decomposition. With no `rank`, validation chooses one."""
+
+    def _factorize(self, links: sp.csr_array, rank: int) -> tuple[Array, Array]:
+        from sklearn.utils.extmath import randomized_svd
+
+        *_, items = randomized_svd(links, rank, n_iter=7, random_state=self.seed % 2**32)
+        return links @ items.T, items
+
+    def _fold_in(self, links: Rows) -> Array:
+        return np.asarray(links.to_csr() @ self._state["items"].T)
+
+    def _explain(self, query: Query, item: int) -> list[Parts]:
+        own, items = query.links.indices, self._state["items"]
+        return [Parts("item", own, items[:, item] @ items[:, own])]
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class NMF(_LowRank):
+    """Non-negative matrix factorisation. With no `rank`, validation chooses one."""
+
+    def _factorize(self, links: sp.csr_array, rank: int) -> tuple[Array, Array]:
+        from sklearn import decomposition, exceptions
+
+        model = decomposition.NMF(
+            rank, init="nndsvd", tol=1e-3, max_iter=100, random_state=self.seed % 2**32
+        )
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", exceptions.ConvergenceWarning)  # lists settle sooner
+            return model.fit_transform(links), model.components_
+
+    def _fold_in(self, links: Rows) -> Array:
+        from scipy.optimize import nnls
+
+        return np.array([nnls(self._state["items"].T, row)[0] for row in links.to_dense()])
+
+    def _explain(self, query: Query, item: int) -> list[Parts]:
+        parts = self._factors(query)[0] * self._state["items"][:, item]
+        return [Parts("factor", np.arange(len(parts)), parts)]

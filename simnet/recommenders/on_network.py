@@ -1,0 +1,98 @@
+"""What the models that score on one user network have in common."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import networkx as nx
+
+from simnet.errors import ParameterError
+from simnet.interactions import Interactions
+from simnet.network.builder import NetworkBuilder
+from simnet.network.convert import to_rows
+from simnet.network.graphs import described_graph, whole_graph
+from simnet.network.rule import NetworkRule
+from simnet.recommenders.base import Recommender, State
+from simnet.recommenders.query import Query
+from simnet.rows import Array, Rows
+
+
+def read_network(graph: nx.Graph, ids: Any, weight: str | None) -> tuple[Rows, dict[str, Any]]:
+    """A graph's adjacency as it is now, and what to remember about the graph."""
+    weights = to_rows(graph, ids, weight)
+    try:
+        record = NetworkRule.of(graph.graph).record() if "similarity" in graph.graph else {}
+    except ParameterError:  # another tool's attributes happen to share our names
+        record = {}
+    return weights, {"directed": graph.is_directed(), "rule": record}
+
+
+@dataclass(eq=False, repr=False)
+class NetworkModel(Recommender, NetworkRule):
+    """Scores each user from their own neighbours, in a given graph or in one built by its rule."""
+
+    def _check(self) -> None:
+        NetworkRule.__post_init__(self)
+
+    def _changed(self, changes: dict[str, Any]) -> dict[str, Any]:
+        # k and fraction say the same thing, so a new one replaces the other.
+        replaced = {"k": None, "fraction": None} if {"k", "fraction"} & changes.keys() else {}
+        return self.settings | replaced | changes
+
+    def fit(
+        self,
+        data: Interactions,
+        network: nx.Graph | None = None,
+        *,
+        weight: str | None = "weight",
+        client: Any = None,
+    ) -> Self:
+        """Learn from `data`, and return the model itself.
+
+        `network` is any graph over the users. It is read now and used as it is, in place of
+        the model's own rule. `weight` names its edge attribute; None counts every edge as 1.
+        """
+        return self._fit(data, client, network=network, weight=weight)
+
+    def _learn(
+        self, data: Interactions, network: nx.Graph | None = None, weight: str | None = None
+    ) -> State:
+        if network is None:
+            return self._build(NetworkBuilder(data.links, NetworkRule.of(self.settings)))
+        weights, given = read_network(network, data.users, weight)
+        return {"weights": weights, "given": given}
+
+    def _build(self, builder: NetworkBuilder) -> State:
+        return {"weights": builder.build(weighted=True)}
+
+    def _use(self, data: Interactions, state: State) -> None:
+        rule = state["given"]["rule"] if "given" in state else self.settings
+        self._builder = NetworkBuilder(data.links, NetworkRule.of(rule))
+
+    def _weights(self, query: Query) -> Rows:
+        """The weights from these users to their neighbours. A newcomer gets them by the rule."""
+        if query.edges is not None:
+            return query.edges
+        if query.users is not None and "weights" in self._state:
+            stored: Rows = self._state["weights"]
+            return stored.take(query.users)
+        return self._builder.weighted(self._builder.neighbors(query.links, query.users))
+
+    def edges(self, kind: str, at: Array) -> Rows | None:
+        return self._weights(Query.of_users(self.data, at)) if kind == "user" else None
+
+    @property
+    def given_networks(self) -> dict[str, nx.Graph]:
+        return {"network": self.graph()} if "given" in self._state else {}
+
+    def graph(self) -> nx.Graph:
+        """The user network that the model walks on, as a new graph."""
+        data, given = self.data, self._state.get("given")
+        if given is None:
+            return whole_graph(data, "user", self._builder)
+        weights, rule = self._state["weights"], given["rule"]
+        similarities = self._builder.search.between(data.links.rows, weights) if rule else None
+        return described_graph(
+            data, "user", weights, similarities, rule, directed=given["directed"]
+        )

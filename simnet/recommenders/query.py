@@ -1,0 +1,95 @@
+"""What a model is asked to score, and the parts that explain a score."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from simnet.errors import SimnetWarning
+from simnet.ids import Ids, as_list, find, locate
+from simnet.interactions import Interactions
+from simnet.rows import ALL_ONES, Array, Rows
+
+_TITLES_SHOWN = 3
+
+
+class Query(NamedTuple):
+    """The links of some users. `users` are their rows in the data; newcomers have none.
+
+    `edges`, if given, replace the weights from those users to their neighbours.
+    """
+
+    links: Rows
+    users: Array | None = None
+    edges: Rows | None = None
+
+    @classmethod
+    def of_users(cls, data: Interactions, users: Array) -> Query:
+        return cls(data.links.rows.take(users), users)
+
+    @classmethod
+    def of_history(cls, data: Interactions, history: Ids) -> Query:
+        """One newcomer. Items that the data has never seen can say nothing, and are left out."""
+        items = as_list(history)
+        positions = find(data.items, items)
+        if (positions < 0).all():
+            locate(data.items, items, "item")
+        elif (positions < 0).any():
+            unknown = [item for item, at in zip(items, positions, strict=True) if at < 0]
+            message = f"{len(unknown)} unknown items of the history are ignored: {unknown[:5]}."
+            warnings.warn(message, SimnetWarning, stacklevel=3)
+        known = np.unique(positions[positions >= 0]).astype(np.uint32)
+        return cls(Rows(np.array([0, len(known)], np.int64), known, ALL_ONES, len(data.items)))
+
+
+class Parts(NamedTuple):
+    """Contributions to one score, each through a ``"user"``, an ``"item"`` or a ``"factor"``."""
+
+    kind: str
+    via: Array
+    contributions: Array
+
+
+def _describe(data: Interactions, own: Array, item: int, kind: str, via: Array) -> dict[str, Any]:
+    if kind == "user":
+        shared = [data.shared_items(own, user) for user in via]
+        # Looked up once for all the neighbours, who may be thousands.
+        ids, titles = data.items[own].to_numpy(object), np.array(data.titles(own), object)
+        shared = [np.searchsorted(own, items) for items in shared]
+        return {
+            "via": data.users[via].tolist(),
+            "has_item": np.isin(via, data.links.columns.row(item)),
+            "shared": [len(items) for items in shared],
+            "titles": ["; ".join(titles[items[:_TITLES_SHOWN]]) for items in shared],
+            "shared_items": [ids[items].tolist() for items in shared],
+        }
+    is_item = kind == "item"
+    return {
+        "via": (data.items[via] if is_item else via).tolist(),
+        "has_item": False,
+        "shared": 0,
+        "titles": data.titles(via) if is_item else "",
+        "shared_items": [[] for _ in via],
+    }
+
+
+def explanation_table(
+    data: Interactions, query: Query, item: int, parts: Sequence[Parts]
+) -> pd.DataFrame:
+    """The parts of a score that are not 0, the largest first."""
+    frames = []
+    for kind, via, contributions in parts:
+        counted = contributions != 0
+        columns = _describe(data, query.links.row(0), item, kind, via[counted])
+        values = contributions[counted].astype(np.float64)
+        frames.append(pd.DataFrame({**columns, "kind": kind, "contribution": values}))
+    table = pd.concat([frame for frame in frames if len(frame)] or frames[:1], ignore_index=True)
+    table["share"] = table["contribution"] / table["contribution"].abs().sum()
+    order = ["via", "kind", "contribution", "share", "has_item", "shared", "titles", "shared_items"]
+    return table[order].sort_values(
+        "contribution", ascending=False, kind="stable", ignore_index=True
+    )
