@@ -1,0 +1,1 @@
+"""Splits, metrics, comparisons, sweeps and tuning."""

@@ -1,0 +1,239 @@
+"""Search for a method's best settings on validation data."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from simnet.errors import NoEdgeError, ParameterError, check_choice, check_count, check_number
+from simnet.evaluation.assessment import Assessment, refuse_given_networks
+from simnet.evaluation.metrics import METRICS
+from simnet.evaluation.splits import Split, holdout
+from simnet.interactions import Interactions, check_data
+from simnet.network.builder import NetworkBuilder, reusing_work
+from simnet.network.rule import NetworkRule
+from simnet.recommenders.balanced import BalancedWalk
+from simnet.recommenders.base import Recommender
+from simnet.recommenders.custom import Scorer
+from simnet.recommenders.methods import DEFAULT_METHOD, Method, as_model
+from simnet.recommenders.on_network import NetworkModel
+from simnet.runtime.blocks import on_cluster, run_blocks, with_progress
+
+Space = Mapping[str, Sequence[Any]]
+# Trials are proposed this many at a time, on any hardware, so that a cluster changes nothing.
+_BATCH = 4
+_KS = [10, 20, 30, 50, 75, 100, 150, 200, 300, 500]
+
+
+class Tuning(NamedTuple):
+    """The best model, fitted on all the data, and every trial with the best first."""
+
+    model: Recommender
+    trials: pd.DataFrame
+
+
+def _steps(low: float, high: float, count: int) -> list[float]:
+    return [float(f"{value:.3g}") for value in np.linspace(low, high, count).round(12)]
+
+
+def _network_space(model: NetworkModel, data: Interactions) -> dict[str, list[Any]]:
+    """The rules that the method already uses: tuning `usnn` must not turn it into `uspl`."""
+    rule, space = NetworkRule.of(model.settings).settled(len(data.users)), dict[str, list[Any]]()
+    if rule.keeps_nearest:
+        space["k"] = [k for k in _KS if k < len(data.users)] or [1]
+    if rule.threshold is not None:
+        nearest = NetworkRule.of(
+            model.settings | {"k": 1, "fraction": None, "threshold": None, "self_loops": False}
+        )
+        typical = float(np.median(NetworkBuilder(data.links, nearest).build().data))
+        space["threshold"] = _steps(0.05 * typical, typical, 20)
+    if rule.power not in (None, 1):
+        space["power"] = list(range(1, 21))
+    if rule.similarity == "degree":
+        space["lam"] = _steps(-1.6, 0, 17)
+    if rule.similarity == "cosine":
+        space["idf"] = _steps(0, 1, 5)
+    return space | ({"restart": _steps(0.3, 0.9, 4)} if "restart" in model.settings else {})
+
+
+def default_space(model: Recommender, data: Interactions) -> dict[str, list[Any]]:
+    """The values that `tune` tries for each setting of this model."""
+    if isinstance(model, NetworkModel):
+        return _network_space(model, data)
+    ranks = [2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256]
+    balanced = isinstance(model, BalancedWalk)
+    usual: dict[str, list[Any]] = {
+        "k": _KS[2:-1] if balanced else _KS,
+        "penalty": [10, 20, 35, 60, 100, 200, 400]
+        + ([] if balanced else [700, 1000, 2000, 5000, 20000]),
+        "item_weight": _steps(0.2, 0.9, 15),
+        "depth": [0.0, 0.2, 0.4, 0.6, 0.8, 1.0, 1.3, 1.6, 2.0, 3.0],
+        "novelty": _steps(-0.4, 0.4, 21),
+        "rank": [rank for rank in ranks if rank <= min(data.shape)],
+        "alpha": _steps(0, 1.5, 16),
+        "beta": _steps(0, 1, 21),
+        "power": [0.5, 1, 1.5, 2, 3],
+        "idf": _steps(0, 1, 5) if getattr(model, "similarity", None) == "cosine" else [],
+    }
+    built_in = not isinstance(model, Scorer)
+    return {name: usual[name] for name in model.settings if usual.get(name) and built_in}
+
+
+@dataclass
+class _Validation:
+    model: Recommender
+    train: Interactions
+    test: Interactions
+    n: int
+    seed: int
+
+    def score(self, settings: dict[str, Any]) -> dict[str, float]:
+        started = time.perf_counter()
+        try:
+            model = self.model.with_settings(**settings).fit(self.train)
+            metrics = Assessment(model, self.test, [self.n], self.seed).metrics().iloc[0].to_dict()
+        except NoEdgeError:
+            metrics = dict.fromkeys(METRICS, np.nan)
+        return {**metrics, "seconds": time.perf_counter() - started}
+
+
+class _Search:
+    """Proposes untried points of a grid: Optuna's TPE over the position of each value."""
+
+    def __init__(self, space: Space, seed: int, lower_is_better: bool) -> None:
+        import optuna
+
+        self.space, self.tried = space, set[tuple[int, ...]]()
+        self.size = int(np.prod([float(len(values)) for values in space.values()]))
+        self.axes = {
+            name: optuna.distributions.IntDistribution(0, len(v) - 1) for name, v in space.items()
+        }
+        self.random = np.random.default_rng(seed)
+        verbosity = optuna.logging.get_verbosity()
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        sampler = optuna.samplers.TPESampler(seed=seed % 2**32, n_startup_trials=8)
+        self.study = optuna.create_study(
+            sampler=sampler, direction="minimize" if lower_is_better else "maximize"
+        )
+        optuna.logging.set_verbosity(verbosity)
+        self.record = optuna.trial.create_trial
+
+    def propose(self) -> tuple[int, ...]:
+        point = tuple(self.study.ask(self.axes).params.values())
+        sizes = np.array([len(values) for values in self.space.values()])
+        while point in self.tried:  # step to a neighbour that is new
+            moved = np.array(point) + self.random.integers(-1, 2, len(sizes))
+            point = tuple(np.clip(moved, 0, sizes - 1).tolist())
+        self.tried.add(point)
+        return point
+
+    def settings(self, point: tuple[int, ...]) -> dict[str, Any]:
+        return {
+            name: values[at] for (name, values), at in zip(self.space.items(), point, strict=True)
+        }
+
+    def nearest(self, settings: Mapping[str, Any]) -> tuple[int, ...] | None:
+        """The point closest to these settings, if they are all numbers."""
+        try:
+            return tuple(
+                int(np.abs(np.subtract(v, settings[name])).argmin())
+                for name, v in self.space.items()
+            )
+        except TypeError:
+            return None
+
+    def tell(self, point: tuple[int, ...] | None, value: float) -> None:
+        if point and not np.isnan(value):
+            params = dict(zip(self.space, point, strict=True))
+            self.study.add_trial(self.record(params=params, distributions=self.axes, value=value))
+
+
+def _checked_space(model: Recommender, space: Space) -> dict[str, list[Any]]:
+    listed = {
+        name: [getattr(v, "item", lambda v=v: v)() for v in values]
+        for name, values in space.items()
+    }
+    if not listed or not all(listed.values()):
+        raise ParameterError(f"{model.name} has nothing to tune. Give space={{setting: [values]}}.")
+    for name, values in listed.items():
+        for value in values:
+            model.with_settings(**{name: value})
+    return listed
+
+
+def tune(
+    method: Method | Interactions = DEFAULT_METHOD,
+    data: Interactions | None = None,
+    *,
+    trials: int = 40,
+    seconds: float | None = None,
+    metric: str = "ndcg",
+    n: int = 20,
+    space: Space | None = None,
+    validation: float | Split = 0.1,
+    seed: int = 0,
+    client: Any = None,
+) -> Tuning:
+    """Find good settings on a validation part of `data`, then fit them on all of it.
+
+    ``tune(data)`` tunes the default method. Keep your test links out of `data`.
+
+    Parameters
+    ----------
+    trials, seconds
+        The budget. The first trial is the method as given, so tuning never ends below that on
+        validation. No new trials start after `seconds`; only `trials` is repeatable.
+    space
+        The values to try for each setting, in order. Every built-in method has a default.
+    validation
+        The share of links to hold out at random, or a split of `data` such as one by time.
+    """
+    if isinstance(method, Interactions):
+        method, data = DEFAULT_METHOD if data is None else data, method  # type: ignore[assignment]
+    model, data = as_model(method), check_data(data)  # type: ignore[arg-type]
+    refuse_given_networks(model)
+    check_choice("metric", metric, METRICS)
+    trials, seed = check_count("trials", trials), check_count("seed", seed, 0)
+    deadline = time.perf_counter() + (
+        np.inf if seconds is None else check_number("seconds", seconds, above=0)
+    )
+    train, test = validation if isinstance(validation, Split) else holdout(data, validation, seed)
+    judge, lower = (
+        _Validation(model, train, test, check_count("n", n), seed),
+        METRICS[metric].better == "lower",
+    )
+    search = _Search(
+        _checked_space(model, default_space(model, train) if space is None else space), seed, lower
+    )
+    start = model.settled(train) if isinstance(model, BalancedWalk) else model.settings
+
+    with on_cluster(client):
+        with reusing_work():
+            tried, scores = [dict[str, Any]()], [judge.score({})]
+            search.tell(search.nearest(start), scores[0][metric])
+            batches = range(1, min(trials, search.size + 1), _BATCH)
+            for first in with_progress(batches, len(batches), "Tuning"):
+                if time.perf_counter() > deadline:
+                    break
+                points = [search.propose() for _ in range(min(_BATCH, batches.stop - first))]
+                tried += map(search.settings, points)
+                scores += run_blocks(
+                    _Validation.score, judge, tried[first:], "Tuning", threaded=False
+                )
+                for point, score in zip(points, scores[first:], strict=True):
+                    search.tell(point, score[metric])
+        rows = [
+            {name: start[name] for name in search.space} | a | b
+            for a, b in zip(tried, scores, strict=True)
+        ]
+        table = (
+            pd.DataFrame(rows)
+            .rename_axis("trial")
+            .sort_values(metric, ascending=lower, kind="stable")
+        )
+        return Tuning(model.with_settings(**tried[table.index[0]]).fit(data), table.reset_index())
