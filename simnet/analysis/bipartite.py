@@ -1,0 +1,66 @@
+"""The links themselves: degrees of users and items, and what two users share."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from simnet.analysis.structure import correlation, value_shares
+from simnet.errors import check_choice
+from simnet.ids import Id, locate
+from simnet.interactions import Interactions, check_data
+from simnet.network.graphs import side_of
+from simnet.network.rule import NetworkRule
+from simnet.rows import Array, Rows
+from simnet.similarity import SimilaritySearch
+
+
+def _degrees_at_ends(data: Interactions) -> tuple[Array, Array]:
+    rows, columns = check_data(data).links
+    return rows.lengths.repeat(rows.lengths), columns.lengths[rows.indices]
+
+
+def link_degrees(data: Interactions, of: str = "user") -> pd.DataFrame:
+    """The distribution of the number of links of each ``"user"`` or each ``"item"``."""
+    check_choice("side", of, ("user", "item"))
+    return value_shares(side_of(data, of)[1].rows.lengths, "degree")
+
+
+def degree_products(data: Interactions) -> pd.DataFrame:
+    """The distribution of ``k_u * k_i`` over the links, which Liu's similarity discounts."""
+    return value_shares(np.multiply(*_degrees_at_ends(data)), "product")
+
+
+def degree_correlation(data: Interactions) -> pd.Series:
+    """How a user's degree goes with their items' degrees, over the links."""
+    users, items = _degrees_at_ends(data)
+    ranks = (pd.Series(degrees).rank().to_numpy() for degrees in (users, items))
+    values = {"pearson": correlation(users, items), "spearman": correlation(*ranks)}
+    return pd.Series(values, name="degree_correlation")
+
+
+def neighbor_degrees(data: Interactions) -> pd.DataFrame:
+    """For each user degree, the mean degree of those users' items."""
+    users, items = _degrees_at_ends(data)
+    links = pd.DataFrame({"user_degree": users, "item_degree": items})
+    grouped = links.groupby("user_degree", as_index=False)["item_degree"]
+    return grouped.agg(mean_item_degree="mean", links="size")
+
+
+def why_linked(
+    data: Interactions, user: Id, other: Id, similarity: str = "cosine", **rule: float
+) -> pd.DataFrame:
+    """The items that two users share, the rarest first.
+
+    ``fans`` is an item's degree, and ``contribution`` its part of the similarity, to which
+    the column adds up. `rule` takes ``idf`` or ``lam``.
+    """
+    links = check_data(data).links
+    first, second = locate(data.users, [user, other], "user")
+    shared = data.shared_items(links.rows.row(first), second)
+    formula = NetworkRule.from_keywords(similarity=similarity, **rule).formula
+    pair = Rows.one_each(np.array([second]), len(data.users))
+    (total,) = SimilaritySearch(links, formula).between(links.rows.take(np.array([first])), pair)
+    fans = links.columns.lengths[shared]
+    counts = fans.astype(np.float64) ** formula.item_power
+    return data.item_frame(shared, fans=fans, contribution=total * counts / counts.sum())

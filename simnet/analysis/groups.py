@@ -1,0 +1,79 @@
+"""Taste communities, and the items that set each apart."""
+
+from __future__ import annotations
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from simnet.analysis.structure import edges_of, node_index
+from simnet.errors import check_count, check_number
+from simnet.ids import locate
+from simnet.interactions import Interactions, check_data
+from simnet.network.convert import to_graph
+from simnet.rows import Array, Rows
+from simnet.similarity import best_entries
+
+# Louvain in NetworkX is slow, so a larger network is cut to each user's strongest edges.
+_MOST_EDGES, _FEWEST_NEIGHBORS = 60_000, 6
+
+
+def find_communities(rows: Rows, resolution: float = 1.0, seed: int = 0) -> Array:
+    """Each row's Louvain community, numbered from 0 by size; -1 for a row with no edge."""
+    found = np.full(rows.height, -1)
+    if not rows.size:
+        return found
+    if rows.size > _MOST_EDGES:
+        rows = rows.keep(
+            best_entries(rows, max(_MOST_EDGES // rows.height, _FEWEST_NEIGHBORS), None)
+        )
+    rows = rows.both_ways()
+    # Numbered nodes in a fixed order: with text ids the result would follow the hash seed.
+    graph = to_graph(
+        range(rows.height), rows, {"weight": rows.data / rows.data.max()}, directed=False
+    )
+    graph.remove_nodes_from(np.flatnonzero(rows.lengths == 0).tolist())
+    groups = nx.community.louvain_communities(
+        graph, resolution=resolution, threshold=1e-4, seed=seed
+    )
+    for number, group in enumerate(sorted(groups, key=lambda group: (-len(group), min(group)))):
+        found[list(group)] = number
+    return found
+
+
+def communities(
+    graph: nx.Graph, *, resolution: float = 1.0, seed: int = 0, weight: str | None = "weight"
+) -> pd.Series:
+    """Each user's community by the Louvain method: 0 is the largest, and -1 marks the isolated.
+
+    A higher `resolution` gives smaller communities. Direction is ignored.
+    """
+    nodes, rows = edges_of(graph, weight)
+    resolution, seed = check_number("resolution", resolution, above=0), check_count("seed", seed, 0)
+    return pd.Series(
+        find_communities(rows, resolution, seed), node_index(graph, nodes), name="community"
+    )
+
+
+def describe_communities(
+    members: nx.Graph | pd.Series, data: Interactions, n: int = 5
+) -> pd.DataFrame:
+    """For each community, the `n` items whose share of fans is furthest above the share outside.
+
+    `members` is a user network, or the result of `communities`.
+    """
+    members = communities(members) if isinstance(members, nx.Graph) else members
+    members, n = members[members >= 0], check_count("n", n)
+    numbers, group = np.unique(members.to_numpy(), return_inverse=True)
+    users = locate(check_data(data).users, members.index, "user")
+    belongs = sp.csr_array((np.ones(len(users)), (group, users)), (len(numbers), len(data.users)))
+    fans, degrees = Rows.from_csr(belongs @ data.matrix), data.links.columns.lengths
+    sizes = np.bincount(group)[fans.row_numbers()]
+    inside = fans.data / sizes
+    outside = (degrees[fans.indices] - fans.data) / np.maximum(len(data.users) - sizes, 1)
+    table = data.item_frame(fans.indices, share_inside=inside, share_outside=outside)
+    table.insert(0, "users", sizes)
+    table.insert(0, "community", numbers[fans.row_numbers()])
+    table = table.iloc[np.lexsort((fans.indices, outside - inside, fans.row_numbers()))]
+    return table.groupby("community").head(n).reset_index(drop=True)

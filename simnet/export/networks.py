@@ -1,0 +1,139 @@
+"""Networks as GraphML, GEXF and edge lists."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+from xml.etree.ElementTree import ParseError
+
+import networkx as nx
+import pandas as pd
+from lxml import etree
+from networkx.readwrite.graphml import GraphMLWriterLxml
+
+from simnet.errors import InputError, check_choice
+from simnet.export.attributes import NodeAttributes, portable, restored
+from simnet.export.tables import write_table
+from simnet.network.convert import check_graph
+from simnet.reading.sources import naming_failures
+from simnet.runtime.blocks import with_progress
+from simnet.runtime.files import PathLike, atomic_write
+from simnet.runtime.memory import require_memory
+
+NETWORK_SUFFIXES = (".graphml", ".gexf", ".csv")
+_GEPHI_NODE_KEYS = {"label", "x", "y", "size", "r", "g", "b"}
+
+
+class _Writer(GraphMLWriterLxml):  # type: ignore[misc]
+    """NetworkX's writer, with key ids that are descriptive, unique and valid."""
+
+    def __init__(self, stream: BinaryIO, graph: nx.Graph) -> None:
+        super().__init__(stream, prettyprint=False, named_key_ids=True)
+        self._ids: dict[tuple[str, str], str] = {}
+        self.add_graph_element(graph)
+
+    def get_key(self, name: str, attr_type: str, scope: str, default: Any) -> str:
+        if (scope, name) not in self._ids:
+            # Gephi matches a key's id before its name, so the ones that it knows stay bare.
+            bare = (
+                name in _GEPHI_NODE_KEYS if scope == "node" else (scope, name) == ("edge", "weight")
+            )
+            key = name if bare else f"{scope}_{re.sub(r'[^A-Za-z0-9_]', '_', name)}"
+            while key in self._ids.values():
+                key += "_"
+            self._ids[scope, name] = key
+            declared = "int" if bare and attr_type == "long" and name in "rgb" else attr_type
+            attributes = {"id": key, "for": scope, "attr.name": name, "attr.type": declared}
+            self.xml.append(etree.Element("key", attributes))
+        return self._ids[scope, name]
+
+    def add_edges(self, graph: nx.Graph, parent: Any) -> None:
+        """As NetworkX does, but with progress, and without looking up each value's type again."""
+        edges: Iterator[Any] = with_progress(
+            graph.edges(data=True), graph.number_of_edges(), "Writing"
+        )
+        for source, target, attributes in edges:
+            edge = etree.Element("edge", source=source, target=target)
+            for name, value in attributes.items():
+                etree.SubElement(edge, "data", key=self._ids["edge", name]).text = str(value)
+            edge.tail = "\n"
+            parent.append(edge)
+
+
+def write_graphml(
+    graph: nx.Graph,
+    path: PathLike,
+    *,
+    attributes: NodeAttributes | None = None,
+    communities: bool = False,
+    layout: bool = False,
+    seed: int = 0,
+) -> None:
+    """Write a network as GraphML for Gephi, Cytoscape, igraph or `read_graphml`.
+
+    Parameters
+    ----------
+    attributes
+        More about the users: a DataFrame indexed by id, a file whose first column is the id,
+        or ``{name: {id: value}}``.
+    communities
+        Adds each user's ``community``.
+    layout
+        Adds communities, positions, sizes and colours, so that Gephi opens on a finished picture.
+    """
+    copy = portable(graph, attributes, communities, layout, seed)
+    with atomic_write(path) as stream:
+        try:
+            _Writer(stream, copy).dump()
+        except etree.SerialisationError as error:
+            raise OSError(str(error)) from error
+
+
+def _write_gexf(graph: nx.Graph, path: PathLike, **options: Any) -> None:
+    copy = portable(graph, **options)
+    if options.get("layout"):
+        for _, node in copy.nodes(data=True):
+            position = {"x": node.pop("x"), "y": node.pop("y"), "z": 0.0}
+            color = {channel: node.pop(channel) for channel in "rgb"} | {"a": 1.0}
+            node["viz"] = {"position": position, "size": node.pop("size"), "color": color}
+    # GEXF has no graph attributes, and its writer gives some of their names a meaning.
+    copy.graph = {"name": ", ".join(f"{name}={value}" for name, value in copy.graph.items())}
+    with atomic_write(path) as stream:
+        nx.write_gexf(copy, stream, prettyprint=False)
+
+
+def edge_table(graph: nx.Graph) -> pd.DataFrame:
+    """One row for each edge: ``source``, ``target`` and its attributes."""
+    edges = [
+        {"source": u, "target": v} | edge for u, v, edge in check_graph(graph).edges(data=True)
+    ]
+    return pd.DataFrame(edges, columns=None if edges else ["source", "target", "weight"])
+
+
+def write_network(graph: nx.Graph, path: PathLike, *, raw: bool = False, **options: Any) -> None:
+    """Write GraphML, GEXF or an edge-list CSV, by the suffix of `path`.
+
+    `options` are those of `write_graphml`; an edge list has no place for them. `raw` is as
+    in `write_table`.
+    """
+    suffix = Path(path).suffix.lower()
+    check_choice("network format", suffix, NETWORK_SUFFIXES)
+    if suffix == ".csv":
+        write_table(edge_table(graph), path, raw=raw)
+    else:
+        (write_graphml if suffix == ".graphml" else _write_gexf)(graph, path, **options)
+
+
+def read_graphml(path: PathLike) -> nx.Graph:
+    """Read GraphML. A file of simnet's gives back its ids, direction and weights exactly."""
+    with naming_failures(path):
+        file = Path(path).expanduser()
+        require_memory(15 * file.stat().st_size, f"Reading {path}", "Export a smaller network.")
+        try:
+            return restored(nx.read_graphml(file))
+        except InputError:
+            raise
+        except (ParseError, nx.NetworkXError, ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{path} is not valid GraphML: {error}") from error

@@ -1,0 +1,225 @@
+"""A user's neighbourhood, and what pruning does to it."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import networkx as nx
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.patches import Circle, PathPatch
+from matplotlib.path import Path
+
+from simnet.analysis.structure import edges_of
+from simnet.analysis.wheel import OUTER, Wheel, make_wheel
+from simnet.ids import Id
+from simnet.network.convert import node_of
+from simnet.network.graphs import ranking_attribute
+from simnet.network.rule import NetworkRule
+from simnet.plot.canvas import CUT, FAINT, GRID, INK, grid_of_axes, one_axes, shortened, verbatim
+from simnet.rows import Array, Rows
+from simnet.similarity import best_of
+
+_MOST_SPOKES, _LABEL_SPACING = 80, np.radians(4.2)
+_LABEL_RADIUS = OUTER + 0.09
+
+
+class _Around(NamedTuple):
+    """A user's neighbours. `values` rank them, and `measure` says what those are."""
+
+    user: str
+    kind: str
+    measure: str
+    labels: list[str]
+    values: Array
+    weights: Array
+    shared: Array | None
+    wheel: Wheel
+
+
+def _around(graph: nx.Graph, user: Id) -> _Around:
+    user = node_of(graph, user)
+    part = graph.subgraph([user, *graph[user]])
+    by: str | None = ranking_attribute(part)
+    weighted = all(weight is not None for *_, weight in part.edges(data="weight"))
+    by = by if weighted or by == "similarity" else None
+    nodes, rows = edges_of(part, by)
+    own = rows.take(np.array([nodes.index(user)]))
+    others = [nodes[at] for at in own.indices]
+    among = Rows.from_csr(rows.to_csr()[own.indices][:, own.indices])
+    edges = [graph[user][other] for other in others]
+    shared = np.array([edge.get("shared", np.nan) for edge in edges], float)
+    measure = graph.graph.get("similarity", by) if by == "similarity" else "weight"
+    return _Around(
+        user=str(graph.nodes[user].get("label", user)),
+        kind="Item" if graph.graph.get("kind") == "item" else "User",
+        measure=str(measure),
+        labels=[shortened(graph.nodes[other].get("label", other), 20) for other in others],
+        values=own.values,
+        weights=np.array([edge.get("weight", 1) for edge in edges], float),
+        shared=None if np.isnan(shared).any() else shared,
+        wheel=make_wheel(own.values, among),
+    )
+
+
+def _points(angles: Array, radii: Array | float) -> Array:
+    return np.column_stack([np.sin(angles) * radii, np.cos(angles) * radii])
+
+
+def _draw_scale(ax: Axes, wheel: Wheel, cut: float | None) -> None:
+    for value in wheel.ticks():
+        radius = float(wheel.radius(value))
+        ax.add_patch(Circle((0, 0), radius, fill=False, color=GRID, linewidth=0.7, zorder=0))
+        box = {"facecolor": "white", "edgecolor": "none", "pad": 0.8}
+        ax.text(
+            0, radius, f"{value:.3g}", ha="center", va="center", size=7, color="#555555", bbox=box
+        )
+    if cut is not None and wheel.low < cut <= wheel.high:
+        radius = float(wheel.radius(cut))
+        ax.add_patch(Circle((0, 0), radius, fill=False, color=CUT, linestyle="--", linewidth=0.9))
+
+
+def _draw_labels(ax: Axes, around: _Around, kept: Array, points: Array) -> None:
+    """Label the strongest neighbours that have room, on an outer ring."""
+    angles, labelled = around.wheel.angles, list[int]()
+    for at in np.argsort(-around.values, kind="stable"):
+        if np.abs(angles[labelled] - angles[at]).min(initial=np.inf) >= _LABEL_SPACING:
+            labelled.append(at)
+    ends = _points(angles[labelled], _LABEL_RADIUS)
+    guides = np.stack([points[labelled], ends * 0.98], axis=1)
+    ax.add_collection(LineCollection(list(guides), colors=GRID, linewidths=0.4, zorder=0))
+    for at, (x, y) in zip(labelled, ends, strict=True):
+        turn = 90 - np.degrees(angles[at]) + (180 if x < 0 else 0)
+        ax.text(
+            x,
+            y,
+            around.labels[at],
+            rotation=turn,
+            rotation_mode="anchor",
+            ha="right" if x < 0 else "left",
+            va="center",
+            size=8 if len(labelled) < 50 else 7,
+            color=INK if kept[at] else FAINT,
+            **verbatim(),
+        )
+
+
+def _draw_links(ax: Axes, around: _Around, kept: Array, weights: Array, points: Array) -> None:
+    wheel = around.wheel
+    for first, second in wheel.side_links[kept[wheel.side_links].all(axis=1)]:
+        bend = (points[first] + points[second]) * 0.4
+        path = Path([points[first], bend, points[second]], [Path.MOVETO, Path.CURVE3, Path.CURVE3])
+        ax.add_patch(PathPatch(path, fill=False, color="#999999", linewidth=0.45, alpha=0.6))
+    spokes = np.argsort(-around.values, kind="stable")[:_MOST_SPOKES]
+    spokes = spokes[kept[spokes]]
+    widest = 2.6 if len(around.values) <= 50 else 1.3
+    lines = LineCollection(
+        list(np.stack([np.zeros((len(spokes), 2)), points[spokes]], axis=1)),
+        colors=[wheel.colors[at] for at in spokes],
+        linewidths=(0.15 + widest * weights[spokes] / (weights.max(initial=0) or 1)).tolist(),
+        alpha=0.65,
+        zorder=2,
+    )
+    ax.add_collection(lines)
+
+
+def _draw(ax: Axes, around: _Around, rule: NetworkRule) -> None:
+    wheel, count = around.wheel, len(around.values)
+    kept = best_of(around.values, rule.k, rule.threshold)
+    weights = rule.weights(around.values) if rule.power else around.weights
+    points = _points(wheel.angles, wheel.radii)
+    cut = around.values[kept].min() if rule.k and 0 < kept.sum() < count else rule.threshold
+    _draw_scale(ax, wheel, cut)
+    _draw_links(ax, around, kept, weights, points)
+    _draw_labels(ax, around, kept, points)
+    share = (
+        np.ones(count) / 2
+        if around.shared is None
+        else around.shared / around.shared.max(initial=1)
+    )
+    ax.scatter(
+        points[:, 0],
+        points[:, 1],
+        s=(14 + 80 * share) * min(1, (45 / max(count, 1)) ** 0.55),
+        facecolors=[
+            color if keep else "white" for color, keep in zip(wheel.colors, kept, strict=True)
+        ],
+        edgecolors=["white" if keep else FAINT for keep in kept],
+        linewidths=0.8 if count < 200 else 0.2,
+        zorder=3,
+    )
+    box = {"boxstyle": "round,pad=0.55,rounding_size=1", "facecolor": INK, "edgecolor": "white"}
+    centre = {"ha": "center", "va": "center", "color": "white", "size": 9, "bbox": box, "zorder": 4}
+    ax.text(0, 0, shortened(around.user, 9), **centre, **verbatim())
+
+    cuts = [f"{rule.k} nearest"] * bool(rule.k)
+    cuts += [f"{around.measure} ≥ {rule.threshold:.3g}"] if rule.threshold is not None else []
+    cuts += [f"weight = {around.measure}^{rule.power:g}"] if rule.power else []
+    total = f"{count:,} neighbour{'s' * (count != 1)}"
+    title = f"{around.kind} {shortened(around.user, 32)}: "
+    title += f"{kept.sum():,} of {total}" if rule.prunes else total
+    ax.set_title("\n".join([title, ", ".join(cuts)]).strip(), size=11, **verbatim())
+    longest = max(
+        (len(label) + sum(c >= "\u2e80" for c in label) for label in around.labels), default=0
+    )
+    reach = _LABEL_RADIUS + 0.06 + 0.036 * longest
+    ax.set(xlim=(-reach, reach), ylim=(-reach - 0.1, reach), aspect="equal")
+    ax.set_axis_off()
+    if count:
+        key = [f"closer: higher {around.measure}", "colour: community"]
+        key += ["size: shared items"] * (around.shared is not None)
+        key += ["hollow: pruned"] * (not kept.all())
+        ax.text(
+            0, -reach - 0.07, " · ".join(key), ha="center", size=7.5, color="#555555", **verbatim()
+        )
+
+
+def neighborhood(
+    graph: nx.Graph,
+    user: Id,
+    *,
+    k: int | None = None,
+    threshold: float | None = None,
+    power: float | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """A user at the centre of their neighbours, ``graph[user]``.
+
+    Closer is more similar, a wider spoke is a heavier edge, and a larger dot shares more items.
+    Colours are communities among the neighbours, whose strongest links are drawn in grey.
+    With `k`, `threshold` or `power`, it shows that rule's effect, and nobody moves.
+    """
+    around, rule = _around(graph, user), NetworkRule(k=k, threshold=threshold, power=power)
+    ax = one_axes(ax, (6.4, 6.7))
+    _draw(ax, around, rule)
+    return ax
+
+
+def pruning(
+    graph: nx.Graph,
+    user: Id,
+    *,
+    k: int | None = None,
+    threshold: float | None = None,
+    power: float = 10,
+    ax: Any = None,
+) -> Any:
+    """`neighborhood` before and after each of the three rules, on four axes.
+
+    By default `k` keeps a third of the neighbours, and `threshold` half.
+    """
+    around = _around(graph, user)
+    if threshold is None:
+        threshold = float(f"{np.median(around.values):.3g}") if len(around.values) else 0.0
+    k = max(len(around.values) // 3, 1) if k is None else k
+    rules = (
+        NetworkRule(),
+        NetworkRule(k=k),
+        NetworkRule(threshold=threshold),
+        NetworkRule(power=power),
+    )
+    axes = grid_of_axes(ax, 2, 2, (5.6, 5.9))
+    for panel, rule in zip(axes.flat, rules, strict=True):
+        _draw(panel, around, rule)
+    return axes
