@@ -1,0 +1,115 @@
+"""Options that several commands take."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import click
+
+import simnet as sn
+from simnet.cli.session import Session
+
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
+PATH = click.Path(path_type=Path, readable=False)
+_ROLES = ("user", "item", "rating", "count", "timestamp")
+_READING = ("min_rating", "labels", "format", "encoding", "sheet", "dayfirst")
+_FILTERS = ("sample_users", "min_user_degree", "min_item_degree", "min_item_ratings")
+
+
+def together(*decorators: Decorator) -> Decorator:
+    return lambda command: functools.reduce(
+        lambda done, add: add(done), reversed(decorators), command
+    )
+
+
+settings = click.option(
+    "--set", "settings", multiple=True, metavar="KEY=VALUE", help="Change a setting, such as k=50."
+)
+method = together(
+    click.option(
+        "--method", "name", metavar="NAME", help="balanced (the default), rwnn, usnn, ease, ..."
+    ),
+    settings,
+)
+model = together(
+    method,
+    click.option(
+        "--network", type=PATH, help="A GraphML file to use as the method's user network."
+    ),
+)
+table = together(
+    click.option(
+        "-o", "--output", type=PATH, help="Write .csv, .tsv, .json, .jsonl, .parquet or .tex."
+    ),
+    click.option(
+        "--raw", is_flag=True, help="In CSV, leave text that looks like a formula as it is."
+    ),
+)
+_input = together(
+    click.option(
+        "--min-rating",
+        type=float,
+        help="The lowest rating that is a like.  [default: 60% of the highest]",
+    ),
+    click.option("--labels", type=PATH, help="A file of item titles."),
+    *(
+        click.option(
+            f"--{role}-column",
+            metavar="COLUMN",
+            help=f"A name, a position from 0{', or none' * (role not in _ROLES[:2])}.",
+        )
+        for role in _ROLES
+    ),
+    click.option(
+        "--format", type=click.Choice(["table", "adjacency", "wide"]), help="The shape of the file."
+    ),
+    click.option("--encoding", help="The text encoding, if it is not found."),
+    click.option("--sheet", help="The sheet of a workbook."),
+    click.option(
+        "--day-first/--month-first", "dayfirst", default=None, help="How to read 01/02/2024."
+    ),
+    click.option("--sample-users", type=int, metavar="N", help="Keep a random N users."),
+    click.option(
+        "--min-user-degree", type=int, metavar="N", help="Keep users with N links or more."
+    ),
+    click.option(
+        "--min-item-degree", type=int, metavar="N", help="Keep items with N links or more."
+    ),
+    click.option(
+        "--min-item-ratings", type=int, metavar="N", help="Keep items with N ratings or more."
+    ),
+    click.option(
+        "--seed", type=int, default=0, show_default=True, help="Seeds every random choice."
+    ),
+    click.option("--threads", type=int, help="How many threads to use.  [default: every core]"),
+    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
+)
+
+
+def reads_file(command: Command) -> Command:
+    """Add FILE and the options for reading it. The command gets them as a `Session`."""
+
+    @functools.wraps(command)
+    def run(
+        file: Path, seed: int, threads: int | None, scheduler: str | None, **options: Any
+    ) -> None:
+        def take(names: tuple[str, ...]) -> dict[str, Any]:
+            return {name: value for name in names if (value := options.pop(name)) is not None}
+
+        columns = take(tuple(f"{role}_column" for role in _ROLES))
+        reading = {
+            name.removesuffix("_column"): column != "none" and column
+            for name, column in columns.items()
+        }
+        reading, filters = reading | take(_READING), take(_FILTERS)
+        others = [path for name in ("test", "network", "attributes") if (path := options.get(name))]
+        sn.configure(threads=threads)
+        with ExitStack() as resources:
+            command(Session(file, reading, filters, seed, scheduler, resources, others), **options)
+
+    return click.argument("file", type=PATH)(_input(run))
