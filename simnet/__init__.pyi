@@ -2,6 +2,7 @@ from . import analysis as analysis
 from . import datasets as datasets
 from . import plot as plot
 from . import reproduce as reproduce
+from . import splits as splits
 from . import synthetic as synthetic
 from .errors import ClusterError as ClusterError
 from .errors import InputError as InputError
@@ -12,7 +13,6 @@ from .errors import SimnetError as SimnetError
 from .errors import SimnetWarning as SimnetWarning
 from .errors import TooLargeError as TooLargeError
 from .errors import UnknownIdError as UnknownIdError
-from .evaluation import splits as splits
 from .evaluation.assessment import Assessment as Assessment
 from .evaluation.assessment import assess as assess
 from .evaluation.assessment import evaluate as evaluate

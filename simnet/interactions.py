@@ -155,7 +155,7 @@ class Interactions:
 
     def _rows(self, chosen: Array | slice) -> Rows:
         counts = np.bincount(self.pairs.user_at[chosen], minlength=len(self.users))
-        indices = np.require(self.pairs.item_at[chosen], np.int32, "CW").view(np.uint32)
+        indices = np.require(self.pairs.item_at[chosen], np.int32, ["C", "W"]).view(np.uint32)
         return Rows(offsets(counts), indices, ALL_ONES, len(self.items))
 
     @cached_property

@@ -91,7 +91,11 @@ def multiply(block: Block, by: Operator, plus: Rows | None = None) -> Block:
         block = _typed(block, dtype)
         work = height * matrix.size if block.is_full else int(by.lengths[block.indices].sum())
         turning = LANES * (matrix.height + matrix.width) // 2
-        if height > LANES or work < _PANEL_COST * dtype.itemsize * matrix.size + turning:
+        if (
+            height > LANES
+            or matrix.is_full
+            or work < _PANEL_COST * dtype.itemsize * matrix.size + turning
+        ):
             return _scatter(block, matrix, plus, work + plus.size)
     values = _blank_panel(matrix.width, dtype)
     products.panel_product(as_panel(block).values, by.columns, values)

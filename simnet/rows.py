@@ -38,9 +38,9 @@ class Rows(NamedTuple):
     def from_csr(cls, matrix: sp.csr_array, *, ones: bool = False) -> Rows:
         """Wrap a SciPy array; with `ones`, only where it has entries."""
         return cls(
-            np.require(matrix.indptr, np.int64, "CW"),
-            np.require(matrix.indices, np.int32, "CW").view(np.uint32),
-            ALL_ONES if ones else np.require(matrix.data, None, "CW"),
+            np.require(matrix.indptr, np.int64, ["C", "W"]),
+            np.require(matrix.indices, np.int32, ["C", "W"]).view(np.uint32),
+            ALL_ONES if ones else np.require(matrix.data, None, ["C", "W"]),
             int(matrix.shape[1]),
         )
 
@@ -49,7 +49,7 @@ class Rows(NamedTuple):
         """Wrap a two-dimensional array."""
         height, width = values.shape
         indptr = np.arange(height + 1, dtype=np.int64) * width
-        return cls(indptr, NO_INDICES, np.require(values, None, "CW").reshape(-1), width)
+        return cls(indptr, NO_INDICES, np.require(values, None, ["C", "W"]).reshape(-1), width)
 
     @classmethod
     def one_each(cls, columns: Array, width: int) -> Rows:

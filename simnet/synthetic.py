@@ -29,7 +29,7 @@ _FIRST_SECOND, _SECONDS = 1_577_836_800, 3 * 365 * 86_400
 
 def group_of(ids: Array, groups: int = len(_GENRES)) -> Array:
     """The planted group, from 0, of these user or item ids."""
-    return (np.asarray(ids) - 1) % groups
+    return np.asarray((np.asarray(ids) - 1) % groups)
 
 
 def titles(items: int, groups: int = len(_GENRES)) -> pd.DataFrame:

@@ -47,7 +47,7 @@ def _pack(ties: Array, radii: Array, seed: int) -> Array:
     centers = (
         np.array(list(nx.spring_layout(meta, seed=seed).values())) * np.sqrt((radii**2).sum()) * 2
     )
-    room = radii[:, None] + radii + 0.3 * np.sqrt(np.mean(radii**2))
+    room = radii[:, None] + radii + 0.55 * np.sqrt(np.mean(radii**2))
     for step in range(400):
         centers *= 0.985 if step < 300 else 1
         apart = centers[:, None] - centers

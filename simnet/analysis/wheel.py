@@ -14,7 +14,7 @@ from simnet.analysis.positions import GREY, PALETTE
 from simnet.rows import Array, Rows
 from simnet.similarity import best_entries
 
-INNER, OUTER = 0.36, 1.0
+OUTER = 1.0
 _MOST_SECTORS, _MOST_SIDE_LINKS = 6, 70
 _SCALE_GAP = np.radians(26)
 
@@ -32,7 +32,7 @@ class Wheel(NamedTuple):
     high: float
 
     def radius(self, values: Array | float) -> Array:
-        return _radius(np.asarray(values), self.low, self.high)
+        return _radius(np.asarray(values), self.low, self.high, len(self.angles))
 
     def ticks(self) -> list[float]:
         """Two to five round values for the rings."""
@@ -44,10 +44,11 @@ class Wheel(NamedTuple):
         return list((np.arange(np.ceil(self.low / step), self.high / step + 1e-9) * step).tolist())
 
 
-def _radius(values: Array, low: float, high: float) -> Array:
+def _radius(values: Array, low: float, high: float, count: int) -> Array:
+    inner = 0.36 if count <= 40 else 0.5  # a crowd needs a longer inner ring
     if high <= low:
-        return np.full(values.shape, (INNER + OUTER) / 2)
-    return np.asarray(OUTER - (OUTER - INNER) * (values - low) / (high - low))
+        return np.full(values.shape, (inner + OUTER) / 2)
+    return np.asarray(OUTER - (OUTER - inner) * (values - low) / (high - low))
 
 
 def make_wheel(values: Array, among: Rows) -> Wheel:
@@ -69,5 +70,5 @@ def make_wheel(values: Array, among: Rows) -> Wheel:
     low, high = (float(values.min()), float(values.max())) if count else (0.0, 0.0)
     low = high if high - low < 1e-9 * high else low
     colors = [PALETTE[number] if number < _MOST_SECTORS else GREY for number in sector]
-    radii = _radius(values, low, high)
+    radii = _radius(values, low, high, count)
     return Wheel(angles, radii, colors, pairs, strongest.values[best], among.size // 2, low, high)

@@ -15,7 +15,7 @@ from simnet.errors import ParameterError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from simnet.evaluation.splits import Split
+    from simnet.splits import Split
 
 Words = tuple[str, ...]
 
@@ -87,9 +87,8 @@ def _splits(session: Session, **ways: Any) -> list[Split]:
             "Filters would change the training file alone. Filter before you split."
         )
     # A like must mean the same in both files, whichever holds the highest rating.
-    test = sn.read_interactions(
-        value, **(session.reading | {"labels": None, "min_rating": data.reading.min_rating})
-    )
+    same: dict[str, Any] = {"labels": None, "min_rating": data.reading.min_rating}
+    test = sn.read_interactions(value, **(session.reading | same))
     note(f"{value.name}: {test.summary()}")
     return [sn.splits.given(data, test)]
 

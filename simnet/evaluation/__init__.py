@@ -1,1 +1,1 @@
-"""Splits, metrics, comparisons, sweeps and tuning."""
+"""Metrics, comparisons, sweeps and tuning."""

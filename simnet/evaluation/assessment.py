@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simnet import splits
 from simnet.errors import ParameterError, check_count
-from simnet.evaluation import splits
 from simnet.evaluation.metrics import METRICS, Outcome
 from simnet.ids import Id, locate_one
 from simnet.interactions import Interactions

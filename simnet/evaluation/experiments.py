@@ -11,12 +11,12 @@ import pandas as pd
 from simnet.errors import ParameterError
 from simnet.evaluation.assessment import Assessment, Lengths, list_lengths, refuse_given_networks
 from simnet.evaluation.metrics import METRICS
-from simnet.evaluation.splits import Split, kfold
 from simnet.interactions import Interactions
 from simnet.network.builder import reusing_work
 from simnet.recommenders.base import Recommender
 from simnet.recommenders.methods import METHODS, Method, as_model, method
 from simnet.runtime.blocks import on_cluster, remote_runner, run_blocks, spans
+from simnet.splits import Split, kfold
 
 Result = TypeVar("Result")
 Methods = Method | Iterable[Method] | Mapping[str, Method]

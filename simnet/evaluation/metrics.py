@@ -71,12 +71,12 @@ def recall(outcome: Outcome) -> Array:
 
 def recall_enhancement(outcome: Outcome) -> Array:
     """Recall, as a multiple of a random list's."""
-    return recall(outcome) * outcome.test.width / outcome.n
+    return np.asarray(recall(outcome) * outcome.test.width / outcome.n)
 
 
 def hit_rate(outcome: Outcome) -> Array:
     """1 if the list has a hit."""
-    return outcome.of_tested(outcome.hits.any(axis=1))
+    return outcome.of_tested(outcome.hits.sum(axis=1) > 0)
 
 
 def ndcg(outcome: Outcome) -> Array:

@@ -13,7 +13,6 @@ import pandas as pd
 from simnet.errors import NoEdgeError, ParameterError, check_choice, check_count, check_number
 from simnet.evaluation.assessment import Assessment, refuse_given_networks
 from simnet.evaluation.metrics import METRICS
-from simnet.evaluation.splits import Split, holdout
 from simnet.interactions import Interactions, check_data
 from simnet.network.builder import NetworkBuilder, reusing_work
 from simnet.network.rule import NetworkRule
@@ -23,6 +22,7 @@ from simnet.recommenders.custom import Scorer
 from simnet.recommenders.methods import DEFAULT_METHOD, Method, as_model
 from simnet.recommenders.on_network import NetworkModel
 from simnet.runtime.blocks import on_cluster, run_blocks, with_progress
+from simnet.splits import Split, holdout
 
 Space = Mapping[str, Sequence[Any]]
 # Trials are proposed this many at a time, on any hardware, so that a cluster changes nothing.
@@ -73,7 +73,7 @@ def default_space(model: Recommender, data: Interactions) -> dict[str, list[Any]
         + ([] if balanced else [700, 1000, 2000, 5000, 20000]),
         "item_weight": _steps(0.2, 0.9, 15),
         "depth": [0.0, 0.2, 0.4, 0.6, 0.8, 1.0, 1.3, 1.6, 2.0, 3.0],
-        "novelty": _steps(-0.4, 0.4, 21),
+        "novelty_boost": _steps(-0.4, 0.4, 21),
         "rank": [rank for rank in ranks if rank <= min(data.shape)],
         "alpha": _steps(0, 1.5, 16),
         "beta": _steps(0, 1, 21),
@@ -110,7 +110,7 @@ class _Search:
 
         self.space, self.tried = space, set[tuple[int, ...]]()
         self.size = int(np.prod([float(len(values)) for values in space.values()]))
-        self.axes = {
+        self.axes: dict[str, Any] = {
             name: optuna.distributions.IntDistribution(0, len(v) - 1) for name, v in space.items()
         }
         self.random = np.random.default_rng(seed)
@@ -158,8 +158,10 @@ def _checked_space(model: Recommender, space: Space) -> dict[str, list[Any]]:
         name: [getattr(v, "item", lambda v=v: v)() for v in values]
         for name, values in space.items()
     }
-    if not listed or not all(listed.values()):
-        raise ParameterError(f"{model.name} has nothing to tune. Give space={{setting: [values]}}.")
+    if not all(listed.values()) or (not listed and isinstance(model, Scorer)):
+        raise ParameterError(
+            f"Give space={{setting: [values]}} to say what to try for {model.name}."
+        )
     for name, values in listed.items():
         for value in values:
             model.with_settings(**{name: value})
@@ -216,7 +218,7 @@ def tune(
         with reusing_work():
             tried, scores = [dict[str, Any]()], [judge.score({})]
             search.tell(search.nearest(start), scores[0][metric])
-            batches = range(1, min(trials, search.size + 1), _BATCH)
+            batches = range(1, min(trials, search.size + 1) if search.space else 1, _BATCH)
             for first in with_progress(batches, len(batches), "Tuning"):
                 if time.perf_counter() > deadline:
                     break

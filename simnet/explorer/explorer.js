@@ -24,7 +24,7 @@ function labelled(parent, caption, tag, attributes) {
 }
 
 function buildPage(el) {
-  const root = add(el, "div", { class: "simnet" });
+  const root = add(el, "div", { class: "simnet", "data-lm-suppress-shortcuts": "true" });
   const bar = add(root, "div", { class: "bar" });
   const list = `simnet-users-${Math.random().toString(36).slice(2)}`;
   const page = {
@@ -83,13 +83,14 @@ function drawWheel(page, view, visit) {
     return add(svg, "path", { class: "link", d: `M${a} Q${0.4 * (a[0] + b[0])},${0.4 * (a[1] + b[1])} ${b}` });
   });
   const mostShared = Math.max(1, ...view.neighbors.map((neighbor) => neighbor.shared ?? 0));
+  const largest = view.neighbors.length > 40 ? 6.5 : 8; // so that no dot hides the next
   const spokeLayer = add(svg, "g");
   const nodes = view.neighbors.map((neighbor, at) => {
     const [x, y] = places[at];
     const { color } = neighbor;
     const spoke = add(spokeLayer, "line", { class: "spoke", color, x2: x, y2: y });
     const group = add(svg, "g", { class: "neighbor", color, tabindex: 0, role: "button", "data-id": neighbor.id });
-    const size = 3.5 + 4.5 * Math.sqrt((neighbor.shared ?? mostShared / 2) / mostShared);
+    const size = largest * (0.45 + 0.55 * Math.sqrt((neighbor.shared ?? mostShared / 2) / mostShared));
     const dot = add(group, "circle", { cx: x, cy: y, r: size });
     const [outX, outY] = point(neighbor.angle, 1.07);
     add(spokeLayer, "line", { class: "guide", x1: x, y1: y, x2: outX * 0.99, y2: outY * 0.99 });
@@ -179,11 +180,13 @@ function render({ model, el }) {
 
   for (const name of model.get("similarities")) add(page.similarity, "option", { value: name }, name);
   page.similarity.parentNode.hidden = !page.similarity.length;
-  page.similarity.onchange = () => send({ similarity: page.similarity.value });
+  page.similarity.onchange = () =>
+    send({ value: page.rule.value === "threshold" ? null : model.get("value"), similarity: page.similarity.value });
   page.rule.onchange = () => send({ value: null, rule: page.rule.value });
   page.slider.oninput = () => send({ value: stops()[page.slider.value].value });
   page.search.oninput = () => send({ search: page.search.value });
   page.search.onchange = () => page.search.value.trim() && send({ center: page.search.value.trim() });
+  page.search.onkeydown = (event) => event.key === "Enter" && page.search.onchange();
   page.back.onclick = () => {
     goingBack = true;
     page.back.disabled = true;

@@ -5,7 +5,7 @@ The script only draws. So the slider answers at once, works offline, and repeats
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import networkx as nx
 import numpy as np
@@ -24,7 +24,7 @@ from simnet.recommenders.vote import Vote
 from simnet.rows import Array, Rows, offsets
 from simnet.similarity import SIMILARITIES, best_of
 
-Subject = Interactions | nx.Graph | Recommender
+Subject: TypeAlias = Interactions | nx.Graph | Recommender
 MOST_DRAWN = 60
 RULES = ("k", "threshold", "power")
 _LIST_LENGTH, _TITLES_SHOWN, _THRESHOLD_STOPS = 10, 6, 30
@@ -34,7 +34,7 @@ class Stop(NamedTuple):
     """A place on a slider: how many of the strongest neighbours stay, and their weights."""
 
     value: float
-    count: int
+    kept: int
     weights: Array
 
 
@@ -64,8 +64,10 @@ class Around(NamedTuple):
         if rule == "k":
             places = [*range(1, min(count, MOST_DRAWN) + 1), max(count, 1)]
         elif rule == "threshold":
-            spread = (
-                np.linspace(*self.values[:MOST_DRAWN][[-1, 0]], _THRESHOLD_STOPS) if count else []
+            spread: Any = (
+                np.linspace(self.values[:MOST_DRAWN][-1], self.values[0], _THRESHOLD_STOPS)
+                if count
+                else []
             )
             places = [0.0, *(float(f"{value:.3g}") for value in spread)]
         places = sorted({*places, *([] if also is None else [also])}, reverse=rule == "k")
@@ -74,7 +76,7 @@ class Around(NamedTuple):
     def edges(self, stops: list[Stop], width: int) -> Rows:
         """The user's row of the adjacency at each stop."""
         loop = np.full(len(self.own_weight), self.at)
-        indices = [np.append(self.neighbors[: stop.count], loop) for stop in stops]
+        indices = [np.append(self.neighbors[: stop.kept], loop) for stop in stops]
         weights = np.concatenate([np.append(stop.weights, self.own_weight) for stop in stops])
         indptr = offsets(np.array([len(row) for row in indices]))
         return Rows(indptr, np.concatenate(indices).astype(np.uint32), weights, width)
@@ -85,7 +87,7 @@ class Source:
 
     def __init__(self, subject: Subject, data: Interactions | nx.Graph | None = None) -> None:
         if isinstance(data, nx.Graph):
-            subject, data = data, subject  # type: ignore[assignment]
+            subject, data = data, subject
         self.similarities: list[str] = []
         self.measure = "weight"
         self._values: Rows | None = None
@@ -157,7 +159,7 @@ class Source:
         """The user's kept edges, and the edges among those neighbours."""
         around = self.around(user)
         stop = around.stop(rule, value)
-        members = np.union1d(around.neighbors[: stop.count], [around.at])
+        members = np.union1d(around.neighbors[: stop.kept], [around.at])
         rows, own = self._rows(members), int(np.searchsorted(members, around.at))
         rows = rows.keep(np.isin(rows.indices, members))
         parts = [
@@ -256,10 +258,10 @@ class Source:
 
 
 def _stop_view(rule: str, stop: Stop, around: Around, wheel: Wheel) -> dict[str, Any]:
-    view: dict[str, Any] = {"value": stop.value, "count": stop.count}
-    if rule == "power" and stop.count:
+    view: dict[str, Any] = {"value": stop.value, "count": stop.kept}
+    if rule == "power" and stop.kept:
         view["widths"] = (stop.weights[:MOST_DRAWN] / stop.weights.max()).round(2).tolist()
-    elif 0 < stop.count < len(wheel.angles):
-        cut = stop.value if rule == "threshold" else around.values[stop.count - 1]
+    elif 0 < stop.kept < len(wheel.angles):
+        cut = stop.value if rule == "threshold" else around.values[stop.kept - 1]
         view["cut"] = round(float(wheel.radius(cut)), 4)
     return view

@@ -84,7 +84,8 @@ class Explorer(anywidget.AnyWidget):
         stale = change["name"] == "rule" or (
             change["name"] == "similarity" and self.rule == "threshold"
         )
-        if stale:
+        # The browser resets the value itself, and may already have sent a new one.
+        if stale and change["name"] not in self._property_lock:
             self.value = None
         known = [None, *(stop["value"] for stop in self.view["sliders"][self.rule])]
         if change["name"] in ("rule", "value") and self.value in known:

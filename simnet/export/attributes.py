@@ -60,7 +60,10 @@ def _one_type_each(records: Sequence[dict[Any, Any]]) -> None:
     """Give each attribute one plain type, in place: two types would make two keys of one name."""
     for name in dict.fromkeys(name for record in records for name in record):
         holders = [record for record in records if name in record]
-        new_name = _RENAMED.get(name) or xml_text(str(name))
+        # The schema allows no space or symbol in a name.
+        new_name = _RENAMED.get(name) or re.sub(r"[^\w.:-]", "_", str(name)) or "_"
+        while new_name != name and any(new_name in record for record in records):
+            new_name += "_"
         values = [record[name] for record in holders]
         kinds = set(map(type, values))
         if new_name == name and kinds == {float} and not math.isnan(sum(values)):

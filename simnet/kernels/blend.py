@@ -72,7 +72,7 @@ def blend(
     """Write each user's scores to `out`, and the multipliers of their parts to `factors`.
 
     The parts are ``edges @ links``, ``own_links @ items``, and one more step on `items` from the
-    best `stones` of that. Each is scaled to the length in `shares`, over the items that the user
+    best `stones` new items of that. Each is scaled to the length in `shares`, over the items that the user
     has no link to. Returns how many stones the last user had: they start `scratch.found`.
     `out` is flat, with 64 spare places at its end.
     """

@@ -7,7 +7,7 @@ rest are inverted lists.
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -164,7 +164,7 @@ def _key(value: float) -> int:
 
 
 @helper
-def _mark(row: int, value: float, scratch: Scratch) -> None:
+def _mark(row: Any, value: float, scratch: Scratch) -> None:
     scratch.sums[row] = value
     scratch.marks[row >> 6] |= np.uint64(1) << np.uint64(row & 63)
 

@@ -16,7 +16,7 @@ from simnet.rows import Array, Rows
 
 
 @helper
-def column_of(block: Rows, entry: int, row: int) -> np.uint64:
+def column_of(block: Rows, entry: int, row: int) -> Any:
     """The column of an entry, in sparse or full rows."""
     if len(block.indices):
         return np.uint64(block.indices[entry])

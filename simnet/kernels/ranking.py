@@ -54,7 +54,7 @@ def _replace_worst(heaps: Heaps, row: int, size: int, score: float, tie: int, it
         if not _worse(scores[child], ties[child], score, tie):
             break
         scores[at], ties[at], items[at] = scores[child], ties[child], items[child]
-        at = np.int64(child)
+        at = int(np.int64(child))
     scores[at], ties[at], items[at] = score, tie, item
 
 
@@ -95,7 +95,7 @@ def offer_scores(
                 lane, bits = lanes.pop_lowest(bits)
                 score = np.float64(block.data[start + lane])
                 if score >= heaps.scores[row, 0]:
-                    item = first_item + np.int64(column_of(block, start + lane, row))
+                    item = first_item + int(np.int64(column_of(block, start + lane, row)))
                     _offer(heaps, row, users[row], item, score, hidden, choice)
 
 
@@ -125,7 +125,7 @@ def sort_heaps(heaps: Heaps) -> None:
     scores, ties, items = heaps
     for row in range(len(scores)):
         for last in range(scores.shape[1] - 1, 0, -1):
-            score, tie, item = scores[row, last], ties[row, last], np.int64(items[row, last])
+            score, tie, item = scores[row, last], ties[row, last], int(np.int64(items[row, last]))
             scores[row, last], ties[row, last] = scores[row, 0], ties[row, 0]
             items[row, last] = items[row, 0]
             _replace_worst(heaps, row, last, score, tie, item)
@@ -155,7 +155,7 @@ def _ahead(values: Array, score: float) -> float:
     """How many of `values` come before `score`, a tie counting half."""
     halves = 0
     for slot in range(len(values)):
-        halves += np.int64(values[slot] > score) + np.int64(values[slot] >= score)
+        halves += (values[slot] > score) + (values[slot] >= score)
     return halves / 2
 
 

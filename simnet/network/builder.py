@@ -129,7 +129,10 @@ class NetworkBuilder:
             self.limit or self.size,
             self.rule.threshold or 0,
         )
-        before, similarities = _recall(self.links, "similarities") or ((), Rows.empty(0, 0))
+        before, similarities = _recall(self.links, "similarities") or (
+            (None,) * 4,
+            Rows.empty(0, 0),
+        )
         if before[:2] != own[:2] or before[2] < own[2] or before[3] > own[3]:
             del similarities  # before the next takes its room
             similarities = self._compute(weighted=False)

@@ -15,7 +15,7 @@ from simnet.runtime.blocks import run_blocks, spans
 from simnet.similarity import best_of
 
 _BALANCING_ROUNDS = 10
-_ITEM_RULE = NetworkRule(k=ridge.MOST_NEIGHBORS, idf=0.5)
+_ITEM_RULE = NetworkRule(k=ridge.MOST_NEIGHBORS, idf=0.25)
 
 
 def user_rule(k: int) -> NetworkRule:

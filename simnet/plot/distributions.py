@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import networkx as nx
 import numpy as np
@@ -28,7 +28,7 @@ from simnet.plot.canvas import (
     series_style,
 )
 
-Networks = nx.Graph | Interactions | Mapping[str, nx.Graph | Interactions]
+Networks: TypeAlias = nx.Graph | Interactions | Mapping[str, nx.Graph | Interactions]
 _SAMPLE_USERS = 300
 
 
@@ -112,11 +112,11 @@ def similarity_distribution(
         label = (
             f"cut at {threshold:.3g}: keeps {len(kept) / max(len(values), 1):.1%} of these pairs"
         )
-        ax.axvline(threshold, color=CUT, linestyle="--", linewidth=1, label=label, gid="series")
+        ax.axvline(threshold, color=CUT, linestyle="--", linewidth=1)
+        ax.set_title(label, size=9, color=CUT)
     if len(values):
         ax.set_yscale("log")
     label_chart(ax, name, "pairs")
-    add_legend(ax, loc="upper right")
     return ax
 
 

@@ -12,7 +12,7 @@ from matplotlib.path import Path
 
 from simnet.analysis.positions import GREY, PALETTE
 from simnet.errors import check_count
-from simnet.ids import Id, locate
+from simnet.ids import Id, id_text, locate
 from simnet.plot.canvas import INK, one_axes, shortened, verbatim
 from simnet.recommenders.base import Recommender
 
@@ -20,12 +20,18 @@ _LEFT, _RIGHT, _BOX = 0.07, 0.91, (0.235, 0.745)
 _COLORS = {"user": PALETTE[0], "item": PALETTE[1], "factor": PALETTE[2], "rest": GREY}
 
 
-def _rows(parts: pd.DataFrame, n: int) -> list[tuple[str, str, str, float]]:
+def _rows(parts: pd.DataFrame, user: Id, n: int) -> list[tuple[str, str, str, float]]:
     """The kind, heading, detail and share of the largest parts, then of the rest by kind."""
-    top = parts.loc[parts["contribution"].abs().nlargest(n).index].sort_index()
+    # Kinds take turns: each of many neighbours is small, yet together they may be most of it.
+    sizes = parts["contribution"].abs()
+    turns = sizes.groupby(parts["kind"]).rank(method="first", ascending=False)
+    top = parts.loc[turns.sort_values(kind="stable").index[:n]].sort_index()
+    top = top.sort_values("kind", ascending=False, kind="stable")
     rows = []
     for part in top.itertuples():
-        if part.kind == "user":
+        if part.kind == "user" and id_text(part.via) == id_text(user):
+            rows.append((part.kind, "The user's own self-loop", "", part.share))
+        elif part.kind == "user":
             verb = "likes it" if part.has_item else "is close to its fans"
             heading = f"User {shortened(part.via, 18)} {verb} · {part.shared:,} in common"
             rows.append((part.kind, heading, shortened(part.titles, 200).rstrip("; "), part.share))
@@ -53,7 +59,7 @@ def explanation(
 ) -> Axes:
     """The `n` largest parts of ``model.explain(user, item)``. Width shows a part's share."""
     parts, data = model.explain(user, item), model.data
-    rows = _rows(parts, check_count("n", n))
+    rows = _rows(parts, user, check_count("n", n))
     ax = one_axes(ax, (9.5, 1.2 + 0.5 * max(len(rows), 2)))
     largest = max((abs(share) for *_, share in rows), default=1)
     for y, (kind, heading, detail, share) in zip(
@@ -93,7 +99,8 @@ def explanation(
         ax.text(
             x, 0, wrapped, ha="center", va="center", size=9, color="white", bbox=box, **verbatim()
         )
-    heading = f"Why {shortened(title, 48)} scores {parts['contribution'].sum():.3g} for user {shortened(user, 24)}"
+    score = parts["contribution"].sum()
+    heading = f"Why {shortened(title, 48)} scores {score:.3g} for user {shortened(user, 24)}"
     ax.set_title(heading, size=11, **verbatim())
     ax.set(xlim=(0, 1), ylim=(-max(len(rows), 2) / 2, max(len(rows), 2) / 2))
     ax.set_axis_off()

@@ -150,7 +150,14 @@ def _draw(ax: Axes, around: _Around, rule: NetworkRule) -> None:
         zorder=3,
     )
     box = {"boxstyle": "round,pad=0.55,rounding_size=1", "facecolor": INK, "edgecolor": "white"}
-    centre = {"ha": "center", "va": "center", "color": "white", "size": 9, "bbox": box, "zorder": 4}
+    centre: dict[str, Any] = {
+        "ha": "center",
+        "va": "center",
+        "color": "white",
+        "size": 9,
+        "bbox": box,
+        "zorder": 4,
+    }
     ax.text(0, 0, shortened(around.user, 9), **centre, **verbatim())
 
     cuts = [f"{rule.k} nearest"] * bool(rule.k)

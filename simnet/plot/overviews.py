@@ -70,7 +70,8 @@ def overview(
                 "alpha": 0.9,
             }
             ax.text(
-                *center,
+                center[0],
+                center[1],
                 str(number),
                 ha="center",
                 va="center",
@@ -79,11 +80,11 @@ def overview(
                 bbox=box,
                 zorder=3,
             )
-    points_per_unit = 400 / (high - low).max()
+    points_per_unit = 420 / max(high[1] - low[1], (high[0] - low[0]) / 1.1)
     ax.scatter(
         discs.positions[:, 0],
         discs.positions[:, 1],
-        s=min(1.45 * points_per_unit, 30) ** 2,
+        s=min(1.25 * points_per_unit, 30) ** 2,
         c=[community_color(number) for number in discs.community],
         linewidths=0,
         rasterized=len(nodes) > 5000,
@@ -119,6 +120,6 @@ def overview(
         f"{len(nodes):,} {kind} in {total:,} communit{'y' if total == 1 else 'ies'}", size=11
     )
     ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
-    ax.set_aspect("equal", adjustable="datalim")
+    ax.set_aspect("equal")
     ax.set_axis_off()
     return ax

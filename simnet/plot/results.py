@@ -96,7 +96,13 @@ def user_scores(assessment: Assessment, user: Id, *, ax: Axes | None = None) -> 
     ax.stairs(
         counts, edges, fill=True, color=FAINT, label=f"{len(controls):,} controls", gid="series"
     )
-    marks = {"marker": "v", "linestyle": "", "color": PALETTE[5], "alpha": 0.8, "gid": "series"}
+    marks: dict[str, Any] = {
+        "marker": "v",
+        "linestyle": "",
+        "color": PALETTE[5],
+        "alpha": 0.8,
+        "gid": "series",
+    }
     label = f"{len(tests):,} test item{'s' * (len(tests) != 1)}"
     ax.plot(
         tests, np.full(len(tests), 0.04), transform=ax.get_xaxis_transform(), label=label, **marks

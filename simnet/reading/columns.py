@@ -67,7 +67,14 @@ def _check_one_pair_a_row(table: Table, user: int, rest: list[int]) -> None:
         suspect = set(kinds) <= {"scale", "empty"} and not roles_of(table.header[rest[1]])
     else:
         untimed = len(rest) == 3 and kinds[2] != "time" and table.cells[rest[2]].nunique() > 1
-        suspect = untimed and len(set(kinds)) == 1
+        second, third = (table.cells[column].astype(str) for column in rest[:2])
+        both_items = (
+            len(rest) == 2
+            and len(second) > 2
+            and (second != third).all()
+            and second.isin(third).any()
+        )
+        suspect = (untimed or both_items) and len(set(kinds)) == 1
     if suspect:
         raise table.unclear(
             f"Each user has one row. {OTHER_FORMATS} If a row is one pair, give user= and item=."
@@ -81,7 +88,9 @@ def _ids_by_position(table: Table, roles: dict[str, int], free: list[int]) -> No
         usable = [at for at in usable if not _is_row_number(table, at)]
     if len(usable) < len(missing):
         raise table.unclear(f"There is no {' and no '.join(missing)} column.")
-    if table.header and len(usable) > len(missing) and max(roles.values(), default=-1) > usable[0]:
+    # With one id column named, position says nothing about the other unless it comes next.
+    named = max(roles.get("user", -1), roles.get("item", -1))
+    if table.header and len(usable) > len(missing) and named > usable[0]:
         options = " and ".join(f"{role}=" for role in missing)
         raise table.unclear(f"Give {options} to choose among the columns.")
     roles.update(zip(missing, usable, strict=False))

@@ -111,7 +111,7 @@ def _sheet(source: Source, sheet: str | None, given: Collection[str]) -> list[li
 def _json(name: str, text: bytes) -> Table:
     require_memory(15 * len(text), f"Reading {name}", "Save it as CSV or Parquet.")
     is_array = text.lstrip().startswith(b"[")
-    records, lines = [], []
+    records, lines = list[dict[str, object]](), list[int]()
     for number, line in enumerate([text] if is_array else text.split(b"\n"), 1):
         try:
             parsed = (json.loads(line) if is_array else [json.loads(line)]) if line.strip() else []

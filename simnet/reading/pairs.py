@@ -96,25 +96,25 @@ def make_pairs(records: Records, min_rating: float | None) -> tuple[Pairs, Readi
     if min_rating is not None:
         min_rating = check_number("min_rating", min_rating)
     pairs = _merge(records)
-    name = None
-    if records.values is None or pairs.values is None:
+    name, values = None, pairs.values
+    if records.values is None or values is None:
         rule = "every row is a link (no rating or count column)"
         if min_rating is not None:
             rule, min_rating = f"{rule}; min_rating has no effect", None
             warnings.warn(f"{rule[0].upper()}{rule[1:]}.", SimnetWarning, stacklevel=4)
     elif records.are_counts and min_rating is None:
         name, rule = "count", "a link is a pair whose counts add up to more than 0"
-        pairs = pairs._replace(is_link=pairs.values > 0)
+        pairs = pairs._replace(is_link=values > 0)
     else:
         name, why = "count" if records.are_counts else "rating", ""
         if min_rating is None:
             min_rating, why = _default_cut(records.values)
         rule = f"a link is a {name} of {min_rating:g} or more{why}"
-        if min_rating > (highest := pairs.values.max()):
+        if min_rating > (highest := values.max()):
             raise InputError(
                 f"No {name} reaches min_rating={min_rating:g}: the highest is {highest:g}."
             )
-        pairs = pairs._replace(is_link=pairs.values >= min_rating)
+        pairs = pairs._replace(is_link=values >= min_rating)
     if not pairs.is_link.any():
         raise InputError(f"The data has no links: {rule}.")
     repeats = len(records.user_at) - len(pairs.user_at)

@@ -96,10 +96,10 @@ def _check_size(name: str, size: int, packed: int) -> None:
 def _expanded(name: str, content: bytes) -> Source:
     for magic, opener in _COMPRESSED.items():
         if content.startswith(magic):
-            plain = io.BytesIO()
-            with opener(io.BytesIO(content)) as stream:
+            plain, packed = io.BytesIO(), io.BytesIO(content)
+            with opener(packed) as stream:
                 while plain.write(stream.read(_CHUNK)):
-                    _check_size(name, plain.tell(), len(content))
+                    _check_size(name, plain.tell(), packed.tell())
             return Source(name, plain.getvalue())
     return Source(name, content)
 

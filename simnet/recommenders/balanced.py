@@ -51,7 +51,7 @@ class BalancedWalk(Recommender):
         The item layer's share of the score, from 0 (neighbours only) to 1 (own items only).
     depth
         The weight of a second step on the item layer, against the first. Sparse data gains most.
-    novelty
+    novelty_boost
         Scores are divided by popularity to this power. Raise it to trade accuracy for novelty.
     penalty
         How strongly item weights shrink when few users stand behind them.
@@ -60,18 +60,18 @@ class BalancedWalk(Recommender):
     k: int = 100
     item_weight: float | None = None
     depth: float | None = None
-    novelty: float | None = None
-    penalty: float = 60.0
+    novelty_boost: float | None = None
+    penalty: float | None = None
 
     _block_rows: ClassVar[int] = 32
 
     def _check(self) -> None:
         self.k = check_count("k", self.k)
-        self.penalty = check_number("penalty", self.penalty, least=1e-3, most=1e9)
         for name, (least, most) in {
             "item_weight": (0, 1),
             "depth": (0, 100),
-            "novelty": (-2, 2),
+            "novelty_boost": (-2, 2),
+            "penalty": (1e-3, 1e9),
         }.items():
             if (value := getattr(self, name)) is not None:
                 setattr(self, name, check_number(name, value, least=least, most=most))
@@ -82,8 +82,9 @@ class BalancedWalk(Recommender):
         typical = float(np.median(degrees[degrees > 0])) if degrees.any() else 1.0
         by_rule = {
             "item_weight": max(0.8 - 0.1 * math.log(typical), 0.35),
-            "depth": min(12 / typical, 2.0) if typical < 48 else 0.0,
-            "novelty": min(0.14 * math.log(typical / 10), 0.2),
+            "depth": min(max(4 / typical, 0.5), 2.0) if typical < 48 else 0.0,
+            "novelty_boost": min(0.14 * math.log(typical / 10), 0.2),
+            "penalty": min(max(2.5 * typical, 30.0), 80.0),
         }
         return {
             name: round(by_rule[name], 2) if value is None else value
@@ -120,6 +121,7 @@ class BalancedWalk(Recommender):
         weight: str | None = None,
     ) -> State:
         state: State = {"in_effect": self.settled(data)}
+        penalty = state["in_effect"]["penalty"]
         if network is None:
             builder = NetworkBuilder(data.links, user_rule(self.k))
             layer = reused(data.links, ("users", self.k), lambda: balanced_layer(builder))
@@ -128,7 +130,7 @@ class BalancedWalk(Recommender):
             state["given"] = {"directed": network.is_directed()}
         if item_network is None:
             items = reused(
-                data.links, ("items", self.penalty), lambda: fitted_layer(data.links, self.penalty)
+                data.links, ("items", penalty), lambda: fitted_layer(data.links, penalty)
             )
         else:
             items = to_rows(item_network, data.items, weight)
@@ -141,7 +143,7 @@ class BalancedWalk(Recommender):
         self._builder = NetworkBuilder(data.links, user_rule(settings["k"]))
         share = settings["item_weight"]
         self._shares = np.array([1 - share, share, share * settings["depth"]], np.float64)
-        self._discount = np.maximum(data.links.columns.lengths, 1.0) ** -settings["novelty"]
+        self._discount = np.maximum(data.links.columns.lengths, 1.0) ** -settings["novelty_boost"]
         self._links = data.links.rows.scale_columns(self._discount.astype(np.float32))
         items: Rows = state["item_weights"]
         items = items.with_data(

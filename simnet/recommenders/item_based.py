@@ -53,7 +53,7 @@ class _ItemBased(Recommender):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ItemKNN(_ItemBased):
-    """An item's score is the weight from it to those of its `k` nearest items that the user likes."""
+    """An item scores the weights to those of its `k` nearest items that the user likes."""
 
     similarity: str = "cosine"
     k: int = 100

@@ -18,6 +18,7 @@ from simnet.recommenders.query import Parts, Query
 from simnet.rows import Array, Rows
 from simnet.runtime.blocks import blas_threads, thread_count
 from simnet.runtime.memory import require_memory
+from simnet.splits import holdout
 
 _RANKS = (2, 4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)
 _VALIDATION_SHARE, _LIST_LENGTH, _PATIENCE = 0.1, 20, 2
@@ -60,14 +61,15 @@ class _LowRank(Recommender):
 
     def _choose_rank(self, data: Interactions) -> int:
         """The rank whose lists find the most of a held-out tenth of the training links."""
-        drawn = np.random.default_rng(self.seed).random(len(data.pairs.is_link))
-        held = data.pairs.is_link & (drawn < _VALIDATION_SHARE)
-        train, wanted = data.with_pairs(~held, ""), data.with_pairs(held, "").links.rows
+        if data.n_links < 2:
+            return 1
+        train, held = holdout(data, _VALIDATION_SHARE, self.seed)
+        wanted = held.links.rows
         rule = ListRule.shuffled(_LIST_LENGTH, train.links.rows, self.seed)
         users, hits = np.flatnonzero(wanted.lengths), dict[int, int]()
         for rank in _RANKS:
             stale = hits and list(hits)[::-1].index(max(hits, key=hits.__getitem__)) >= _PATIENCE
-            if stale or rank > min(data.shape) or not (len(users) and train.n_links):
+            if stale or rank > min(data.shape):
                 break
             model = self.with_settings(rank=rank).fit(train)
             lists = np.concatenate([items for items, _ in model._lists(users, rule)])

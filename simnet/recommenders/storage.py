@@ -114,11 +114,7 @@ def _is_intact(file: Path) -> bool:
 
 def _checked_rows(rows: Rows) -> Rows:
     """Kernels trust their indices, so a file's are checked even though its checksum held."""
-    types = (rows.indptr.dtype, rows.indices.dtype, rows.data.dtype) == (
-        np.int64,
-        np.uint32,
-        np.float64,
-    )
+    types = [part.dtype.name for part in rows[:3]] == ["int64", "uint32", "float64"]
     if not types or rows.indptr[0] or (rows.lengths < 0).any() or rows.size != len(rows.data):
         raise ValueError("a matrix is malformed")
     if (rows.lengths != rows.width).any() if rows.is_full else rows.size != len(rows.indices):

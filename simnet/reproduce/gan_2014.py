@@ -12,13 +12,13 @@ from simnet.errors import check_choice
 from simnet.evaluation.comparison import binomial_table, rank_sum_test
 from simnet.evaluation.experiments import Trial, summarize, sweep_trials
 from simnet.evaluation.metrics import METRICS
-from simnet.evaluation.splits import kfold
 from simnet.interactions import Interactions, check_data
 from simnet.recommenders.methods import method
 from simnet.reproduce.report import Report, Reproduction
 from simnet.reproduce.resumable import Outcomes, run_resumably
 from simnet.runtime.blocks import on_cluster
 from simnet.runtime.files import PathLike, make_folder
+from simnet.splits import kfold
 
 PAPER_DATA = "a sample of MovieLens 10M (5,000 users, 5,977 films, 581,731 links), with cosine"
 _NETWORK_METHODS = ("rwpl", "rwnn", "rwtf", "uspl", "usnn", "ustf")
@@ -66,13 +66,45 @@ _SWEEPS: dict[str, tuple[str, list[float], list[float]]] = {
     "threshold": ("tf", [at / 50 for at in range(16)], [0.0, 0.1, 0.2, 0.3]),
 }
 _FIGURES = (
-    ("fig3", plot.gan_rule_ranks, (3, 2), "The walk's test items at each rank and up to it, by rule. The paper finds the best at about power 10, fraction 0.03 and threshold 0.20."),
-    ("fig4", plot.gan_accuracy, (2, 3), "Accuracy. The paper's best mean relative rank for RWPL is 0.0725, at power 10."),
-    ("fig5", plot.gan_retrieval, (2, 3), "Retrieval. The paper's best recall enhancement for RWPL is 100.03, at power 8."),
-    ("fig6", plot.gan_diversity, (2, 3), "Diversity. At power 20 the paper's RWPL has personalization 0.9051 and novelty 2.97."),
-    ("fig7", plot.gan_z_scores, (1, 3), "The test items' median z-score. The paper's RWPL peaks at power 7, about 42% above ProbS."),
-    ("fig8", plot.gan_restart, (3, 2), "The restart probability, for RWPL at power 10. At power 4, the paper's mean relative rank is 0.1045 at restart 0.1 and 0.0977 at 0.2."),
-)  # fmt: skip
+    (
+        "fig3",
+        plot.gan_rule_ranks,
+        (3, 2),
+        "The walk's test items at each rank and up to it, by rule. The paper finds the best at "
+        "about power 10, fraction 0.03 and threshold 0.20.",
+    ),
+    (
+        "fig4",
+        plot.gan_accuracy,
+        (2, 3),
+        "Accuracy. The paper's best mean relative rank for RWPL is 0.0725, at power 10.",
+    ),
+    (
+        "fig5",
+        plot.gan_retrieval,
+        (2, 3),
+        "Retrieval. The paper's best recall enhancement for RWPL is 100.03, at power 8.",
+    ),
+    (
+        "fig6",
+        plot.gan_diversity,
+        (2, 3),
+        "Diversity. At power 20 the paper's RWPL has personalization 0.9051 and novelty 2.97.",
+    ),
+    (
+        "fig7",
+        plot.gan_z_scores,
+        (1, 3),
+        "The test items' median z-score. The paper's RWPL peaks at power 7, about 42% above ProbS.",
+    ),
+    (
+        "fig8",
+        plot.gan_restart,
+        (3, 2),
+        "The restart probability, for RWPL at power 10. At power 4, the paper's mean relative "
+        "rank is 0.1045 at restart 0.1 and 0.0977 at 0.2.",
+    ),
+)
 
 
 def _trials(similarity: str, quick: bool, seed: int) -> list[Trial]:
@@ -135,7 +167,8 @@ def _claims(report: Report, results: pd.DataFrame, means: pd.DataFrame) -> None:
     verdicts = tests.pivot(index=["method", "versus"], columns="metric", values="verdict")
     report.text(
         "The paper claims that each walk beats its vote, NMF, SVD and ProbS. Here a claim holds if "
-        "the one-sided rank-sum test over the folds gives p < 0.05, and fails if the mean is no better.",
+        "the one-sided rank-sum test over the folds gives p < 0.05, and fails if the mean "
+        "is no better.",
         "The paper's claims on this data",
     )
     ordered = verdicts.loc[[pair for pair in pairs if pair in verdicts.index], _COLUMNS]
@@ -178,7 +211,10 @@ def gan(
     fixed = outcomes.results[outcomes.results["parameter"].isna()]
     _table_1(report, outcomes)
     _claims(report, fixed, _table_2(report, fixed))
-    caption = "Test items at each rank and up to it. The paper puts 2.62% (RWPL), 2.80% (RWNN) and 2.26% (RWTF) first."
+    caption = (
+        "Test items at each rank and up to it. "
+        "The paper puts 2.62% (RWPL), 2.80% (RWNN) and 2.26% (RWTF) first."
+    )
     report.figure("fig2", plot.gan_rank_shares, outcomes.rank_shares, (1, 2), caption)
     for name, draw, grid, caption in _FIGURES if figures else ():
         table = outcomes.rank_shares if name == "fig3" else outcomes.results

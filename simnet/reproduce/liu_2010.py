@@ -1,4 +1,4 @@
-"""J.-G. Liu et al., Degree correlation of bipartite network on personalized recommendation, 2010."""
+"""Liu et al., Degree correlation of bipartite network on personalized recommendation, 2010."""
 
 from __future__ import annotations
 
@@ -11,13 +11,13 @@ from simnet import plot
 from simnet.errors import check_count
 from simnet.evaluation.assessment import Lengths, list_lengths
 from simnet.evaluation.experiments import Trial, summarize, sweep_trials
-from simnet.evaluation.splits import holdout
 from simnet.interactions import Interactions
 from simnet.recommenders.methods import method
 from simnet.reproduce.report import Report, Reproduction
 from simnet.reproduce.resumable import run_resumably
 from simnet.runtime.blocks import on_cluster
 from simnet.runtime.files import PathLike, make_folder
+from simnet.splits import holdout
 
 PAPER_DATA = "MovieLens 100K (943 users, 1,682 films; ratings of 3 or more)"
 _VOTES = {"salton": "cosine", "sorensen": "sorensen", "diffusion": "diffusion"}
@@ -67,7 +67,8 @@ def liu(
     with on_cluster(client):
         outcomes = run_resumably(splits, trials, lengths, seed, folder := make_folder(out))
     intro = (
-        "J.-G. Liu, T. Zhou, B.-H. Wang, Y.-C. Zhang and Q. Guo, Int. J. Mod. Phys. C 21(1), 2010.\n"
+        "J.-G. Liu, T. Zhou, B.-H. Wang, Y.-C. Zhang and Q. Guo, "
+        "Int. J. Mod. Phys. C 21(1), 2010.\n"
         f"This run: {source}, {data.summary()}\n{count} random 90/10 splits, seed {seed}.\n"
         f"Published values come from {PAPER_DATA}."
     )

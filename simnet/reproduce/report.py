@@ -77,7 +77,8 @@ class Report:
         image = base64.b64encode(figure_bytes(figure, "png")).decode()
         self.text(caption, name.replace("fig", "Figure "))
         self.parts.append(
-            f'<img alt="{escape(caption)}" width="{size[0] * 100}" src="data:image/png;base64,{image}">'
+            f'<img alt="{escape(caption)}" width="{size[0] * 100}" '
+            f'src="data:image/png;base64,{image}">'
         )
 
     def finish(self) -> Reproduction:

@@ -18,10 +18,10 @@ from simnet.evaluation.assessment import Assessment
 from simnet.evaluation.comparison import link_ranks
 from simnet.evaluation.experiments import Experiment, Trial, tagged
 from simnet.evaluation.metrics import METRICS
-from simnet.evaluation.splits import Split
 from simnet.interactions import Interactions
 from simnet.rows import Array
 from simnet.runtime.files import atomic_write, make_folder
+from simnet.splits import Split
 
 _TRIALS_PER_TASK, _TOP_RANKS = 6, 100
 

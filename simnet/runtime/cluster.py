@@ -48,7 +48,7 @@ def _run_batch(function: Callable[[Any, Any], Any], shared: Any, tasks: Sequence
         remote_runner.set(None)
         return [function(shared, task) for task in tasks]
 
-    return contextvars.Context().run(run)
+    return contextvars.copy_context().run(run)
 
 
 class ClusterRunner:

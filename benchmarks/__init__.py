@@ -1,0 +1,1 @@
+"""Speed, scale and accuracy, measured beside the peers. See docs/performance.md."""

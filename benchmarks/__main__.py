@@ -1,0 +1,30 @@
+"""``python -m benchmarks [SUITE]... [--data NAME]... [--only WORD]``."""
+
+import argparse
+import importlib
+import os
+import platform
+
+SUITES = ("peers", "startup", "explorer", "cluster", "accuracy", "scale", "netflix")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suites", nargs="*", default=["peers"], help=f"of: {', '.join(SUITES)}")
+    parser.add_argument("--data", action="append", help="a data set; by default all of the suite's")
+    parser.add_argument("--only", default="", help="only the cases whose name holds this word")
+    parser.add_argument("--threads", type=int, default=os.cpu_count())
+    options = parser.parse_args()
+    if unknown := set(options.suites) - set(SUITES):
+        parser.error(f"unknown suite {unknown.pop()}; choose from {', '.join(SUITES)}")
+    # Before any library reads them, so that every side gets the same threads.
+    for variable in ("SIMNET_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        os.environ[variable] = str(options.threads)
+    print(f"{platform.machine()}, {options.threads} threads, Python {platform.python_version()}")
+    for suite in options.suites:
+        print(f"\n## {suite}\n")
+        importlib.import_module(f"benchmarks.{suite}").run(options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,159 @@
+"""A real scheduler and separate worker processes, on loopback."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+
+import distributed
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import simnet as sn
+from simnet.cli import main
+from simnet.runtime import cluster
+
+
+class Cluster:
+    def __init__(self):
+        self.local = distributed.LocalCluster(
+            n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0", processes=True
+        )
+        self.client, self.workers = distributed.Client(self.local, set_as_default=False), []
+
+    def add_worker(self, prelude=""):
+        code = f"import sys; {prelude}\nfrom distributed.cli.dask_worker import main; main()"
+        options = ["--nthreads", "1", "--no-nanny", "--no-dashboard", "--host", "127.0.0.1"]
+        count = len(self.client.nthreads())
+        self.workers.append(
+            subprocess.Popen([sys.executable, "-c", code, self.local.scheduler_address, *options])
+        )
+        self.client.wait_for_workers(count + 1, timeout=60)
+
+    def close(self):
+        for worker in self.workers:
+            worker.kill()
+            worker.wait()
+        self.client.close()
+        self.local.close()
+
+
+@pytest.fixture
+def empty():
+    made = Cluster()
+    yield made
+    made.close()
+
+
+@pytest.fixture(scope="module")
+def two():
+    made = Cluster()
+    made.add_worker()
+    made.add_worker()
+    yield made
+    made.close()
+
+
+def on_both(two, job):
+    with distributed.get_task_stream(two.client) as stream:
+        remote = job(client=two.client)
+    assert any("run_batch" in str(task["key"]) for task in stream.data)
+    return remote, job()
+
+
+def test_networks_equal_one_machines(two, medium):
+    remote, local = on_both(two, lambda **client: sn.user_adjacency(medium, k=20, **client))
+    assert (remote != local).nnz == 0
+    remote, local = on_both(two, lambda **client: sn.user_network(medium, threshold=0.4, **client))
+    assert list(remote.edges(data=True)) == list(local.edges(data=True))
+
+
+@pytest.mark.parametrize("name", ["balanced", "rwnn", "rwpl", "uspl", "ease"])
+def test_lists_equal_one_machines(two, medium, name):
+    remote, local = on_both(
+        two, lambda **client: sn.method(name).fit(medium, **client).recommend(**client)
+    )
+    pd.testing.assert_series_equal(remote["score"], local["score"], rtol=1e-5, atol=0)
+    assert (
+        remote["item"] == local["item"]
+    ).mean() > 0.9995  # a walk may round a near tie either way
+
+
+def test_experiments_equal_one_machines(two, small, tmp_path):
+    folders = iter("ab")
+    own = sn.Scorer(
+        lambda train: lambda rows: train.matrix[rows] @ train.matrix.T @ train.matrix, "own"
+    )
+    for job in (
+        lambda **client: sn.cross_validate(["balanced", own], small, 3, **client),
+        lambda **client: sn.sweep("rwnn", "k", [3, 5, 9], small, 2, **client),
+        lambda **client: sn.compare(["rwnn", "svd"], small, 2, **client),
+        lambda **client: sn.tune(small, trials=9, **client).trials.drop(columns="seconds"),
+        lambda **client: sn.reproduce.liu(
+            small, tmp_path / next(folders), quick=True, **client
+        ).tables["results"],
+    ):
+        pd.testing.assert_frame_equal(*on_both(two, job))
+
+
+def test_the_command_line_streams_parts_from_a_cluster(two, sample, tmp_path):
+    line = ["recommend", str(sn.datasets.sample_paths()[0]), "--parts", str(tmp_path / "lists")]
+    assert (
+        CliRunner().invoke(main, [*line, "--scheduler", two.local.scheduler_address]).exit_code == 0
+    )
+    assert pd.read_parquet(tmp_path / "lists")["item"].equals(
+        sn.method().fit(sample).recommend()["item"]
+    )
+
+
+def test_the_links_reach_each_worker_once_and_tasks_use_one_thread(two, small):
+    def report(train):
+        from simnet.runtime.blocks import thread_count
+
+        distributed.get_worker().log_event("threads", thread_count())
+        return lambda rows: train.matrix[rows]
+
+    count = lambda dask_worker: len(dask_worker.transfer_incoming_log)  # noqa: E731
+    before = sum(two.client.run(count).values())
+    sn.cross_validate(sn.Scorer(report), small, 12, client=two.client)
+    assert sum(two.client.run(count).values()) - before <= 1
+    assert {threads for _, threads in two.client.get_events("threads")} == {1}
+
+
+def test_a_worker_killed_mid_run_loses_nothing(empty, small, tmp_path):
+    empty.add_worker()
+    empty.add_worker()
+    victim, main_process = empty.workers[0].pid, os.getpid()
+
+    def dying(train):
+        if os.getpid() == victim:
+            os.kill(victim, 9)
+        if os.getpid() != main_process:
+            time.sleep(0.2)  # so that both workers get tasks
+        return lambda rows: train.matrix[rows] @ train.matrix.T @ train.matrix
+
+    remote = sn.cross_validate(sn.Scorer(dying), small, 20, client=empty.client)
+    assert empty.workers[0].wait(10) == -9
+    pd.testing.assert_frame_equal(remote, sn.cross_validate(sn.Scorer(dying), small, 20))
+
+
+def test_a_cluster_without_workers_or_without_simnet_is_explained(empty, small, monkeypatch):
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 1)
+    with pytest.raises(sn.ClusterError, match="no worker"):
+        sn.user_network(small, client=empty.client)
+    empty.add_worker("sys.modules['simnet'] = None")
+    with pytest.raises(sn.ClusterError, match="has no simnet"):
+        sn.user_network(small, client=empty.client)
+
+
+def test_an_unreachable_scheduler_is_explained(monkeypatch):
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 1)
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
+        result = CliRunner().invoke(
+            main, ["recommend", str(sn.datasets.sample_paths()[0]), "--scheduler", address]
+        )
+    assert result.exit_code == 2 and f"Cannot reach a Dask scheduler at {address}" in result.stderr

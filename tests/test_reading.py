@@ -1,0 +1,356 @@
+import bz2
+import contextlib
+import csv
+import gzip
+import io
+import json
+import zipfile
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from reference import from_rows, pairs
+
+import simnet as sn
+
+ROWS = [
+    (1, 10, 5, 1_600_000_000),
+    (1, 20, 1, 1_600_000_100),
+    (2, 10, 3.5, 1_600_000_200),
+    (3, 30, 4, 1_600_000_300),
+]
+NAMES = ["user", "item", "rating", "timestamp"]
+FRAME = pd.DataFrame(ROWS, columns=NAMES)
+
+
+def lines(delimiter=",", header=NAMES, end="\n"):
+    return "".join(
+        delimiter.join(map(str, row)) + end for row in ([header] if header else []) + ROWS
+    )
+
+
+def zipped(members):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def workbook(sheets, **options):
+    buffer = io.BytesIO()
+    with pd.ExcelWriter(buffer) as writer:
+        for name, frame in sheets.items():
+            frame.to_excel(writer, sheet_name=name, index=False, **options)
+    return buffer.getvalue()
+
+
+FILES = {
+    **{f"by {mark!r}": lines(mark) for mark in (",", "\t", ";", "|", "::", " ", "   ", ", ")},
+    **{f"bare, by {mark!r}": lines(mark, None) for mark in (",", "\t", ";", "|", "::", " ")},
+    **{name: lines().encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-32")},
+    "crlf": lines(end="\r\n"),
+    "cr": lines(end="\r"),
+    "blank rows": "\n\n" + lines(end="\n\n") + ",,,\n  \n",
+    "title": "Ratings, exported today\nby user, for all\n\n" + lines(),
+    "padded title": "My ratings,,,\n,,,\n" + lines(),
+    "title and no header": "My ratings\n" + lines("\t", None),
+    "comments": "# user item rating\n# made by a script\n" + lines("\t", None),
+    "excel's hint": "sep=;\n" + lines(";"),
+    "decimal commas": lines(";").replace(".", ","),
+    "bare decimal commas": lines(";", None).replace(".", ","),
+    "quotes": FRAME.to_csv(index=False, quoting=csv.QUOTE_ALL),
+    "padded quotes": FRAME.to_csv(index=False, quoting=csv.QUOTE_ALL).replace(",", ", "),
+    "trailing delimiter": lines(end=",\n"),
+    "trailing delimiter below": ",".join(NAMES) + "\n" + lines(header=None, end=",\n"),
+    "index column": FRAME.to_csv(),
+    "other names": lines(header=["Customer ID", "MOVIE_ID", "Stars", "Date"]),
+    "unknown names": lines(header=["who", "what", "howmuch", "timestamp"]),
+    "other order": FRAME.iloc[:, ::-1].to_csv(index=False),
+    "recbole": lines("\t", ["user_id:token", "item_id:token", "rating:float", "timestamp:float"]),
+    "iso dates": FRAME.assign(timestamp=pd.to_datetime(FRAME["timestamp"], unit="s")).to_csv(
+        index=False
+    ),
+    "gzip": gzip.compress(lines().encode()),
+    "bzip2": bz2.compress(lines().encode()),
+    "zip": zipped({"any.txt": lines(), "README": "Hello", "__MACOSX/._any.txt": "x"}),
+    "parquet": FRAME.to_parquet(),
+    "json lines": FRAME.to_json(orient="records", lines=True),
+    "json": FRAME.to_json(orient="records", indent=2),
+    "workbook": workbook(
+        {"About": pd.DataFrame({"note": ["hi"]}), "Data": FRAME}, startrow=2, startcol=1
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_every_form_gives_the_same_data(read, name):
+    expected = from_rows(ROWS).to_frame(low_ratings=True)
+    pd.testing.assert_frame_equal(read(FILES[name]).to_frame(low_ratings=True), expected)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "titles"),
+    [
+        ("cp1252", ["Amélie", "Crème brûlée"]),
+        ("cp1251", ["Война и мир", "Преступление и наказание"]),
+        ("shift_jis", ["となりのトトロ", "千と千尋の神隠し"]),
+    ],
+)
+def test_usual_encodings(read, encoding, titles):
+    content = ("user,item\n" + "".join(f"a,{title}\n" for title in titles)).encode(encoding)
+    assert list(read(content).items) == titles == list(read(content, encoding=encoding).items)
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        pl.from_pandas,
+        pa.Table.from_pandas,
+        lambda f: f.set_index("user"),
+        lambda f: f.astype({"user": "category", "item": float}),
+    ],
+)
+def test_other_frames_read_as_pandas_does(convert):
+    assert sn.Interactions.from_frame(convert(FRAME)).to_frame().equals(from_rows(ROWS).to_frame())
+
+
+def test_ids_keep_their_identity():
+    assert list(from_rows([(1, 1), ("1", 2), (2.0, 1)]).users) == [1, 2]
+    assert list(from_rows([(2**70, 1), (1, 1)]).users) == ["1", str(2**70)]
+    data = sn.Interactions.from_frame(pl.DataFrame({"user": [2**60 + 1, None], "item": ["a", "b"]}))
+    assert list(data.users) == [2**60 + 1] and data.reading.rows_without_id == 1
+
+
+def test_movielens_archives_bring_their_titles(read):
+    content = zipped(
+        {
+            "ml/ratings.dat": lines("::", None),
+            "ml/users.dat": "1::F",
+            "ml/movies.dat": '10::"Ten", A: B (1995)::X|Y\n20::B::Z\n',
+        }
+    )
+    assert read(content, "ml.zip").labels.tolist() == ['"Ten", A: B (1995)', "B", "30"]
+
+
+def test_netflix_blocks_as_a_file_and_as_a_folder(read, tmp_path):
+    blocks = ["1:\n7,5,2005-09-06\n8,1,2005-09-07\n", "24:\n7,3,2005-01-02\n"]
+    (tmp_path / "set").mkdir()
+    for number, block in enumerate(blocks):
+        (tmp_path / "set" / f"mv_{number:07}.txt").write_text(block)
+    (tmp_path / "set" / "movie_titles.csv").write_text("1,2003,One, Two\n24,NULL,Three\n")
+    folder = sn.read_interactions(tmp_path / "set")
+    assert pairs(folder) == pairs(read("".join(blocks))) == {(7, 1), (7, 24)}
+    assert folder.labels.tolist() == ["One, Two", "Three"]
+    with pytest.raises(sn.InputError, match="line 5"):
+        read("".join(blocks).replace("7,3", "7,x"))
+
+
+@pytest.mark.parametrize(
+    ("content", "format", "expected"),
+    [
+        ("0 5 6 7\n1 5\n2 6 7\n", "adjacency", {(0, 5), (0, 6), (0, 7), (1, 5), (2, 6), (2, 7)}),
+        ("0 1 2 3\n1 2 3 4\n", "adjacency", {(0, 1), (0, 2), (0, 3), (1, 2), (1, 3), (1, 4)}),
+        ("0 15 26\n1 15 37\n", "adjacency", {(0, 15), (0, 26), (1, 15), (1, 37)}),
+        ("0 1 2\n1 2 3\n2 1 3\n", "adjacency", {(0, 1), (0, 2), (1, 2), (1, 3), (2, 1), (2, 3)}),
+        ("user,Alien,Brazil\na,5,1\nb,,4\n", "wide", {("a", "Alien"), ("b", "Brazil")}),
+        ("user,10,20\n1,5,1\n2,0,4\n", "wide", {(1, 10), (2, 20)}),
+        (",10,20\n1,5,1\n2,0,4\n", "wide", {(1, 10), (2, 20)}),
+        (",a,b,c,d\nu,1,0,0,0\nv,0,0,1,1\n", "wide", {("u", "a"), ("v", "c"), ("v", "d")}),
+    ],
+)
+def test_other_shapes_are_read_when_named_and_never_misread(read, content, format, expected):
+    assert pairs(read(content, format=format)) == expected
+    with pytest.raises(sn.InputError, match=f"format='{format}'"):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    ("ratings", "kept"),
+    [
+        ([1, 2.5, 3, 5], [3, 5]),
+        ([0, 5, 6, 10, 10], [6, 10, 10]),
+        ([0, 0, 1], [1]),
+        ([1, 1], [1, 1]),
+        ([-1, 1], [1]),
+    ],
+)
+def test_the_default_keeps_the_top_of_the_scale(ratings, kept):
+    assert (
+        from_rows([("a", at, rating) for at, rating in enumerate(ratings)])
+        .to_frame()["rating"]
+        .tolist()
+        == kept
+    )
+
+
+def test_the_summary_accounts_for_every_row(read):
+    data = read("user,item,rating\na,x,5\na,x,4\na,y,1\n,z,5\nb,x,3\n\n")
+    assert "a rating of 3 or more (60% of the highest rating, 5)" in data.summary()
+    assert "5 rows: 2 links, 1 low ratings, 1 repeats, 1 with no id" in data.summary()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("user,item\n", "no rows"),
+        ("a\nb\n", "one column"),
+        (bytes(range(256)) * 9, "not (text|a table)"),
+        (gzip.compress(lines().encode())[:-9], "Cannot read"),
+        (FRAME.to_parquet()[:-9], "Parquet"),
+        (zipped({"a.csv": lines(), "b.csv": lines()}), "a.csv, b.csv"),
+        (workbook({"A": FRAME, "B": FRAME}), "sheet="),
+        ("Title\n\n" + lines() + "\n4,5\n", "line 9: expected 4 fields and found 2"),
+        ("1,2\n" + lines(header=None), "line 1: expected 4"),
+        ('user,item,rating\n\n1,"a\nb",5\n', "line 3: an id runs over"),
+        ('user,item,note\n1,2,"ok\nfine"\n1,3,"open\n2,3,x\n', "line 4: a quotation mark"),
+        (
+            "user,item,rating\n1,2,5\n\n1,3,good\n",
+            "line 4: expected a rating in column 'rating', found 'good'",
+        ),
+        ("user,item,rating\n1,2,5\n1,3,\n", "line 3: .* found nothing"),
+        ("user,item,rating\n1,2,5\n1,3,inf\n", "line 3"),
+        ("user,item\n1,2\nuser,item\n", "line 3: the header is repeated"),
+        ('{"user": 1, "item": 2}\n{"user": 1,\n', "line 2"),
+        ("user,item,rating\na,x,0\na,y,0\nb,x,9\n", "may mean 'not rated'. Give min_rating"),
+        ("user,user_id,item\n1,2,3\n", r"user=.*'user' \(1\), 'user_id' \(2\), 'item'"),
+        ("1\t2\t350\n1\t3\t7\n", "rating= for ratings, count="),
+        ("user,item,date\n1,2,01/02/2024\n1,3,03/02/2024\n", "dayfirst"),
+        ("user,item,date\n1,2,2024-01-01\n1,3,soon\n", "line 3: expected a time"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "bytes",
+)
+def test_bad_input_names_its_cause(read, content, message):
+    with pytest.raises(sn.InputError, match=message):
+        read(content)
+
+
+def test_options_settle_what_is_ambiguous(read):
+    assert read("1\t2\t350\n1\t3\t7\n", count=2).n_links == 2
+    assert read("1\t2\t350\n1\t3\t7\n", min_rating=50).n_links == 1
+    assert read(lines(), rating=False).n_links == 4
+    assert pairs(read("a,b\nx,y\n", user="b", item="a")) == {("y", "x")}
+    assert read('user,item,plays\na,x,"1,234"\n').to_frame()["count"][0] == 1234
+    dated = "user,item,rating,date\n1,2,5,01/02/2024\n1,2,1,02/01/2024\n1,3,5,01/01/2024\n"
+    assert (read(dated, dayfirst=True).n_links, read(dated, dayfirst=False).n_links) == (2, 1)
+    assert read(dated + "1,4,5,31/01/2024\n").n_links == 3
+
+
+def test_labels(read, tmp_path):
+    (tmp_path / "movies.csv").write_text('movieId,title,genres\n10,"A, The",X\n20,1984,Y\n')
+    for labels in (
+        tmp_path / "movies.csv",
+        pd.read_csv(tmp_path / "movies.csv"),
+        {"10": "A, The", 20: 1984},
+    ):
+        assert read(lines(), labels=labels).labels.tolist() == ["A, The", "1984", "30"]
+    with pytest.raises(sn.InputError, match="No label matches"):
+        read(lines(), labels={"x": "y"})
+
+
+def test_matrices_and_graphs():
+    data = sn.Interactions.from_matrix([[5, 1], [0, 4]], ["b", "a"], [9, 3], min_rating=3)
+    assert pairs(data) == {("b", 9), ("a", 3)} and len(data.history("b")) == 2
+    graph = nx.Graph([("x", "a"), ("a", "y"), ("b", "y")])
+    assert pairs(sn.Interactions.from_graph(graph, "ab")) == {("a", "x"), ("a", "y"), ("b", "y")}
+    for attempt in (
+        lambda: sn.Interactions.from_matrix([[1, np.nan]]),
+        lambda: sn.Interactions.from_matrix(np.eye(2), [1, "1"]),
+        lambda: sn.Interactions.from_graph(graph, "ax"),
+    ):
+        with pytest.raises(sn.InputError):
+            attempt()
+
+
+def test_filters_and_samples(sample):
+    core = sample.filter(min_user_degree=15, min_item_degree=15)
+    frame = sample.to_frame()
+    while len(
+        kept := frame[
+            (frame.groupby("user")["item"].transform("size") >= 15)
+            & (frame.groupby("item")["user"].transform("size") >= 15)
+        ]
+    ) < len(frame):
+        frame = kept
+    pd.testing.assert_frame_equal(core.to_frame(), frame.reset_index(drop=True))
+    assert core.user_degrees.min() >= 15
+    drawn = sample.sample_users(50, seed=4)
+    assert len(drawn.users) == 50 and pairs(drawn) == {
+        pair for pair in pairs(sample) if pair[0] in drawn.users
+    }
+    assert drawn.users.equals(sample.sample_users(50, seed=4).users) and not drawn.users.equals(
+        sample.sample_users(50).users
+    )
+    with pytest.raises(sn.ParameterError, match="No link is left"):
+        sample.filter(min_item_degree=10**6)
+
+
+IDS = st.text("0179 aNé名,;|\t\"'$<-.", min_size=1, max_size=6).map(str.strip).filter(bool)
+
+
+@given(
+    rows=st.lists(st.tuples(IDS, IDS, st.integers(1, 5)), min_size=1, max_size=25),
+    delimiter=st.sampled_from(",;|\t"),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    order=st.permutations(range(3)),
+)
+def test_whatever_a_csv_writer_writes_is_read_back(read, rows, delimiter, quoting, encoding, order):
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter, quoting=quoting).writerows(
+        [row[at] for at in order] for row in [NAMES, *rows]
+    )
+    cut = 0.6 * max(rating for *_, rating in rows) - 1e-9
+    got = {(str(user), str(item)) for user, item in pairs(read(text.getvalue().encode(encoding)))}
+    assert got == {(user, item) for user, item, rating in rows if rating >= cut}
+
+
+PIECES = [
+    *',;|\t \n\r"\\:#{}[]-.0157a',
+    "::",
+    "user",
+    "item",
+    "rating",
+    "date",
+    "1/2/2020",
+    "1e999",
+    "é",
+    "\x1f",
+    json.dumps({"user": [1], "item": 2}),
+]
+
+
+@settings(max_examples=5 * settings().max_examples)
+@given(
+    start=st.sampled_from(
+        ["", "1:\n7,5,2005-09-06\n", *(text for text in FILES.values() if isinstance(text, str))]
+    ),
+    edits=st.lists(
+        st.tuples(st.integers(0, 150), st.integers(0, 3), st.sampled_from(PIECES)), max_size=12
+    ),
+    format=st.sampled_from(["table", "table", "adjacency", "wide"]),
+)
+def test_damaged_text_is_read_or_gets_a_clear_error(read, start, edits, format):
+    for at, removed, piece in edits:
+        start = start[:at] + piece + start[at + removed :]
+    with contextlib.suppress(sn.SimnetError):
+        data = read(start, format=format)
+        assert data.matrix.nnz == data.n_links > 0
+
+
+@given(
+    name=st.sampled_from(["gzip", "zip", "parquet", "workbook", "utf-16"]),
+    at=st.floats(0, 0.999),
+    byte=st.integers(0, 255),
+)
+def test_damaged_bytes_are_read_or_get_a_clear_error(read, name, at, byte):
+    content = bytearray(FILES[name])
+    content[int(at * len(content))] = byte
+    with contextlib.suppress(sn.SimnetError):
+        assert read(bytes(content)).n_links > 0

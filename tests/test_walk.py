@@ -1,0 +1,243 @@
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+import reference
+import scipy.sparse as sp
+from hypothesis import given
+from hypothesis import strategies as st
+from reference import link_matrices
+
+import simnet as sn
+from simnet.products import Operator, as_rows, multiply
+from simnet.rows import Rows
+
+
+def random_graph(size, seed, density=0.15):
+    """Asymmetric, with self-loops and with users whom nobody points to."""
+    random = np.random.default_rng(seed)
+    weights = random.random((size, size)) * (random.random((size, size)) < density)
+    return weights, nx.from_numpy_array(weights, create_using=nx.DiGraph)
+
+
+@given(
+    links=link_matrices(80), seed=st.integers(0, 99), restart=st.sampled_from([0.1, 0.5, 0.9, 1])
+)
+def test_the_walk_converges_to_the_dense_solution(links, seed, restart):
+    weights, graph = random_graph(len(links), seed)
+    model = sn.RandomWalk(restart, tol=1e-12).fit(sn.Interactions.from_matrix(links), graph)
+    system = np.eye(len(links)) - (1 - restart) * reference.transitions(weights)
+    np.testing.assert_allclose(model.scores(), np.linalg.solve(system, restart * links), atol=1e-9)
+
+
+@pytest.mark.parametrize("restart", [0.1, 0.9])
+def test_the_walk_equals_pagerank_on_the_reversed_graph(small, restart):
+    graph = sn.user_network(small, k=5, self_loops=True)
+    graph.add_weighted_edges_from((user, user, 1.0) for user in graph)
+    scores = sn.RandomWalk(restart, tol=1e-12).fit(small, graph).scores()
+    for item in (1, 20):
+        fans = dict.fromkeys(small.to_frame().query("item == @item")["user"], 1)
+        ranks = nx.pagerank(graph.reverse(), 1 - restart, fans, max_iter=1000, tol=1e-14)
+        np.testing.assert_allclose(scores[item], len(fans) * pd.Series(ranks), atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("restart", "tol", "steps"), [(0.9, 1e-4, 4), (0.1, 1e-4, 88), (0.5, 0.25, 2), (1, 1e-4, 1)]
+)
+def test_every_item_takes_the_fewest_steps_that_reach_the_tolerance(restart, tol, steps):
+    assert sn.RandomWalk(restart, tol=tol).steps == steps
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"k": 150},
+        {"k": 20, "restart": 0.3},
+        {"k": 150, "start": "user_share"},
+        {"power": 10, "self_loops": True},
+        {"power": 20, "self_loops": True},
+        {"power": 4, "start": "user_share", "restart": 0.5},
+        {"k": 150, "power": 20, "similarity": "diffusion"},
+    ],
+    ids=str,
+)
+def test_every_fast_path_gives_the_reference_scores(medium, settings):
+    model, links = sn.RandomWalk(**settings).fit(medium), medium.matrix.toarray()
+    rule = {name: value for name, value in settings.items() if name not in ("restart", "start")}
+    start = links / np.maximum(links.sum(1, keepdims=True), 1) if "start" in settings else links
+    expected = reference.walk(
+        sn.user_adjacency(medium, **rule).toarray(), start, model.restart, model.steps
+    )
+    for users in (slice(None), slice(100), slice(7, 8)):
+        # No absolute slack beyond float32's range, so that an underflow would show.
+        np.testing.assert_allclose(
+            model.scores(medium.users[users]), expected[users], rtol=5e-5, atol=1e-36
+        )
+    lists = model.recommend(n=10)
+    rows, columns = medium.users.get_indexer(lists["user"]), medium.items.get_indexer(lists["item"])
+    np.testing.assert_allclose(lists["score"], expected[rows, columns], rtol=5e-5)
+    expected[medium.rated.to_dense() > 0] = -1
+    best = np.sort(expected, axis=1)[:, :-11:-1]
+    np.testing.assert_allclose(lists["score"].to_numpy().reshape(best.shape), best, rtol=5e-5)
+
+
+def test_a_shuffled_batch_with_repeats_agrees_with_single_queries(medium):
+    model = sn.RandomWalk(k=20).fit(medium)
+    users = np.random.default_rng(0).choice(medium.users, 1400)
+    batch = model.recommend(users, n=3)
+    assert batch["user"].tolist() == users.repeat(3).tolist()
+    singles = pd.concat([model.recommend(user, n=3) for user in users[:20]], ignore_index=True)
+    pd.testing.assert_frame_equal(batch[:60], singles)
+
+
+def test_one_user_does_not_compute_everyone(medium, monkeypatch):
+    model, heights = sn.RandomWalk(k=20).fit(medium), []
+    score = model._score
+    monkeypatch.setattr(
+        model, "_score", lambda query: heights.append(query.links.height) or score(query)
+    )
+    monkeypatch.setattr(model, "_walk_items", None)
+    assert len(model.recommend(5)) == 10 and heights == [1]
+
+
+@given(links=link_matrices(), seed=st.integers(0, 99))
+def test_the_vote_equals_the_reference(links, seed):
+    weights, graph = random_graph(len(links), seed)
+    model = sn.Vote().fit(sn.Interactions.from_matrix(links), graph)
+    np.testing.assert_allclose(model.scores(), reference.vote(weights, links), atol=1e-12)
+
+
+@given(
+    height=st.integers(1, 70),
+    densities=st.tuples(*[st.sampled_from([0, 0.005, 0.1, 1.0])] * 3),
+    dtype=st.sampled_from([np.float32, np.float64]),
+    full=st.booleans(),
+)
+def test_products_equal_scipy_in_every_form(height, densities, dtype, full):
+    shapes = (height, 130), (130, 200), (height, 200)
+    block, matrix, plus = (
+        sp.random_array(s, density=d, format="csr", rng=1)
+        for s, d in zip(shapes, densities, strict=True)
+    )
+    for part in (block, matrix):
+        part.data = np.sign(part.data - 0.5)  # sums then pass through 0
+    rows = Rows.from_dense(block.toarray()) if full else Rows.from_csr(block)
+    got = multiply(rows, Operator(Rows.from_csr(matrix).astype(dtype)), Rows.from_csr(plus))
+    np.testing.assert_allclose(
+        as_rows(got).to_dense(), (block @ matrix + plus).toarray(), atol=1e-4
+    )
+
+
+@pytest.mark.parametrize(
+    "name", ["rwpl", "rwnn", "rwtf", "usim", "uspl", "usnn", "ustf", "mcf", "probs"]
+)
+def test_a_named_method_equals_the_same_model_on_its_explicit_graph(small, name):
+    named = sn.method(name).fit(small)
+    graph = sn.user_network(small, **sn.NetworkRule.of(named.settings).record())
+    plain = sn.RandomWalk() if name.startswith("rw") else sn.Vote(normalize=name != "probs")
+    pd.testing.assert_frame_equal(plain.fit(small, network=graph).scores(), named.scores())
+    assert nx.to_dict_of_dicts(named.graph()) == nx.to_dict_of_dicts(graph)
+
+
+@pytest.mark.parametrize("kind", [sn.RandomWalk, sn.Vote])
+def test_edits_count_when_fitting_and_not_after(small, kind):
+    graph = sn.user_network(small, k=5)
+    first = kind().fit(small, graph)
+    before = first.scores()
+    graph[1][next(iter(graph[1]))]["weight"] = 50
+    graph.remove_node(13)
+    weights = np.zeros((60, 60))
+    for u, v, weight in graph.edges(data="weight"):
+        weights[u - 1, v - 1] = weight
+    links = small.matrix.toarray()
+    expected = (
+        reference.vote(weights, links)
+        if kind is sn.Vote
+        else reference.walk(weights, links, 0.9, 4)
+    )
+    second = kind().fit(small, graph)
+    np.testing.assert_allclose(second.scores(), expected, atol=1e-12)
+    assert not np.allclose(expected, before) and first.scores().equals(before)
+    assert set(second.recommend(13)["source"]) == {"popular"}
+    assert dict(second.graph()[1]).keys() == dict(graph[1]).keys()
+
+
+@pytest.mark.parametrize(
+    "edge",
+    [
+        {},
+        {"weight": -1},
+        {"weight": np.nan},
+        {"weight": np.inf},
+        {"weight": None},
+        {"weight": "heavy"},
+    ],
+)
+@pytest.mark.parametrize("kind", [nx.DiGraph, nx.MultiGraph])
+def test_a_bad_weight_names_its_edge(small, edge, kind):
+    graph = kind([(1, 2, {"weight": 1.0}), (3, 4, edge)])
+    with pytest.raises(sn.InputError, match="3 -> 4"):
+        sn.RandomWalk().fit(small, graph)
+    assert (
+        sn.Vote().fit(small, graph, weight=None).scores(3).to_numpy().tolist()
+        == small.matrix[[3]].toarray().tolist()
+    )
+
+
+def test_any_graph_over_the_users_will_do(small):
+    expected = (
+        sn.RandomWalk()
+        .fit(small, nx.Graph([(1, 2, {"weight": 3}), (2, 3, {"weight": 1})]))
+        .scores()
+    )
+    for graph, name in (
+        (
+            nx.Graph(
+                [("3", "2", {"trust": 1}), ("2", "1", {"trust": 3}), ("5", "6", {"trust": 0})]
+            ),
+            "trust",
+        ),
+        (
+            nx.MultiGraph([(1, 2, {"weight": 1}), (1, 2, {"weight": 2}), (2, 3, {"weight": 1})]),
+            "weight",
+        ),
+        (nx.Graph([(1, 2, {"weight": 1.5e308}), (2, 3, {"weight": 0.5e308})]), "weight"),
+    ):
+        pd.testing.assert_frame_equal(
+            sn.RandomWalk().fit(small, graph, weight=name).scores(), expected
+        )
+    with pytest.raises(sn.UnknownIdError, match="stranger"):
+        sn.Vote().fit(small, nx.Graph([(1, "stranger")]), weight=None)
+    with pytest.raises(sn.InputError, match="Two nodes"):
+        sn.Vote().fit(small, nx.Graph([(1, "1")]), weight=None)
+
+
+def test_an_explanation_names_neighbours_and_what_they_share(small):
+    graph = sn.user_network(small, k=8)
+    model = sn.RandomWalk().fit(small, graph)
+    item = model.recommend(4)["item"][0]
+    liked = small.to_frame().groupby("user")["item"].agg(set)
+    parts = model.explain(4, item)
+    assert len(parts) > 1
+    for part in parts.itertuples():
+        assert part.shared == graph[4][part.via]["shared"]
+        assert set(part.shared_items) == liked[4] & liked[part.via]
+        assert part.has_item == (item in liked[part.via])
+        assert part.titles.startswith(small.labels[part.shared_items[0]])
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"restart": 0},
+        {"restart": 1.1},
+        {"restart": np.nan},
+        {"restart": 1e-9},
+        {"tol": 0},
+        {"start": "item"},
+        {"k": -3},
+    ],
+)
+def test_bad_settings_are_refused(settings):
+    with pytest.raises(sn.SimnetError, match=next(iter(settings))):
+        sn.RandomWalk(**settings)
