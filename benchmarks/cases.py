@@ -1,6 +1,7 @@
 """Each piece of work, as simnet and its peers do it, and how to check that they agree."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
@@ -134,10 +135,8 @@ def vote(given: Inputs) -> Case:
     return Case(ours, {"similaripy": peer}, best, lambda scores: scores.max(axis=1).mean(), 0.03)
 
 
-def scipy_walk(given: Inputs) -> Case:
-    """The peer walks up to 2,048 items in blocks, on all the threads, and makes no lists."""
-    from concurrent.futures import ThreadPoolExecutor
-
+def scipy_walk(given: Inputs, threads: int) -> Case:
+    """The peer walks up to 2,048 items in blocks, and makes no lists. SciPy itself uses one thread."""
     model, weights = sn.RandomWalk(k=K).fit(given.train), given.adjacency
     moves = (
         (0.1 * weights @ sp.diags_array(1 / np.maximum(weights.sum(0), 1e-30)))
@@ -153,7 +152,7 @@ def scipy_walk(given: Inputs) -> Case:
         return state[:50].copy()
 
     def peer() -> Any:
-        with ThreadPoolExecutor(given.threads) as pool:
+        with ThreadPoolExecutor(threads) as pool:
             return np.hstack(list(pool.map(block, range(0, items, 128))))
 
     def ours(_: Any) -> Any:
@@ -277,7 +276,8 @@ def all_cases(given: Inputs) -> Iterator[tuple[str, Callable[[], Case]]]:
     yield from similarities(given)
     yield "vote: fit, top 20", partial(vote, given)
     yield "default: fit, top 20", partial(default_method, given)
-    yield "walk: top 20 for all", partial(scipy_walk, given)
+    yield "walk: all, SciPy as it is", partial(scipy_walk, given, 1)
+    yield "walk: all, SciPy in threads", partial(scipy_walk, given, given.threads)
     yield "walk: all, by pagerank", partial(pagerank, given, True)
     yield "walk: one user", partial(pagerank, given, False)
     yield "adjacency to graph", partial(to_graph, given)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from simnet.kernels import ranking
+from simnet.kernels.lanes import LANES
 from simnet.kernels.ranking import Choice, Heaps
 from simnet.rows import Array, Rows
 
@@ -45,10 +48,6 @@ class ListRule:
             np.full(shape, -np.inf), np.full(shape, -1, np.int64), np.full(shape, -1, np.int32)
         )
 
-    def offer(self, heaps: Heaps, block: Rows, users: Array, first_item: int = 0) -> None:
-        """Keep the best of the stored scores in `block`, whose columns start at `first_item`."""
-        ranking.offer_scores(block, first_item, users, self.hidden, self.choice, heaps)
-
     def finish(self, heaps: Heaps) -> tuple[Array, Array]:
         """The items, best first with -1 for an empty place, and their scores."""
         ranking.sort_heaps(heaps)
@@ -57,8 +56,22 @@ class ListRule:
     def best(self, block: Rows, users: Array) -> tuple[Array, Array]:
         """The lists of `users` from all their scores."""
         heaps = self.start(len(users))
-        self.offer(heaps, block, users)
-        if not block.is_full:
-            stored = np.zeros(block.width, np.bool_)
-            ranking.offer_zeros(block, users, self.hidden, self.choice, stored, heaps)
+        values, short = np.empty((2, block.width + LANES), block.data.dtype)
+        scratch = ranking.Scratch(
+            self._barred.copy(), values, short, short.view(f"i{short.itemsize}")
+        )
+        ranking.best_of_rows(block, users, self.hidden, self.choice, scratch, heaps)
         return self.finish(heaps)
+
+    def best_by_item(
+        self, panels: Iterable[tuple[Array, Array]], users: Array
+    ) -> tuple[Array, Array]:
+        """The lists of `users`, from pairs of up to 64 allowed items and everyone's scores for them."""
+        heaps, hidden_from = self.start(len(users)), self.hidden.transposed()
+        for items, panel in panels:
+            ranking.best_of_panel(panel, items, users, hidden_from.take(items), self.choice, heaps)
+        return self.finish(heaps)
+
+    @cached_property
+    def _barred(self) -> Array:
+        return self.choice.priority < 0

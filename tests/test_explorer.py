@@ -43,6 +43,8 @@ def test_python_can_steer_the_view(sample):
     assert explorer.matches[:2] == ["39", "390"]
     explorer.center = "nobody"
     assert "Unknown user 'nobody'" in explorer.problem and explorer.user == 7
+    explorer.similarity = "cosine"
+    assert explorer.view["measure"] == "cosine" and not explorer.problem
     with pytest.raises(sn.UnknownIdError):
         explorer.user = 9999
     with pytest.raises(sn.ParameterError):

@@ -95,6 +95,7 @@ class Explorer(anywidget.AnyWidget):
                 NetworkRule.of({self.rule: int(self.value) if self.rule == "k" else self.value})
             self.view, self.problem = self._source.view(self.center, self.rule, self.value), ""
         except SimnetError as error:
+            self.center = self.view["user"]  # so that the next change starts from what is shown
             self.problem = str(error)
 
     def _suggest(self, _: Any) -> None:

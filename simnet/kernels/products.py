@@ -16,7 +16,7 @@ from simnet.rows import Array, Rows
 
 
 @helper
-def column_of(block: Rows, entry: int, row: int) -> Any:
+def _column_of(block: Rows, entry: int, row: int) -> Any:
     """The column of an entry, in sparse or full rows."""
     if len(block.indices):
         return np.uint64(block.indices[entry])
@@ -45,7 +45,7 @@ def full_product(block: Rows, matrix: Rows, out: Array) -> None:
         sums = out[row]
         for entry in entries(block.indptr, row):
             if block.data[entry] != 0:
-                add_row(matrix, column_of(block, entry, row), block.data[entry], sums)
+                add_row(matrix, _column_of(block, entry, row), block.data[entry], sums)
 
 
 @helper

@@ -9,7 +9,7 @@ import numpy as np
 from simnet.kernels import lanes
 from simnet.kernels.jit import entries, helper, kernel, summing_helper
 from simnet.kernels.lanes import LANES
-from simnet.kernels.products import column_of
+from simnet.kernels.neighbors import lower_bound
 from simnet.rows import Array, Rows
 
 
@@ -27,6 +27,15 @@ class Choice(NamedTuple):
     priority: Array  # the higher wins; negative where an item is not allowed
     by_priority: Array  # the allowed items, the highest priority first
     shuffle: int  # if not 0, ties fall in a random order seeded by this, the user and the item
+
+
+class Scratch(NamedTuple):
+    """Working arrays, 64 longer than a row."""
+
+    barred: Array  # between rows, true for the items that are not allowed
+    values: Array
+    short: Array
+    keys: Array  # `short`, seen as integers
 
 
 @helper
@@ -59,64 +68,83 @@ def _replace_worst(heaps: Heaps, row: int, size: int, score: float, tie: int, it
 
 
 @helper
-def _contains(rows: Rows, row: int, column: int) -> bool:
-    first, count = rows.indptr[row], rows.indptr[row + 1] - rows.indptr[row]
-    while count > 1:
-        half = count >> 1
-        first += half * (rows.indices[np.uint64(first + half)] <= column)
-        count -= half
-    return bool(count == 1 and rows.indices[first] == column)
+def _offer(heaps: Heaps, row: int, user: int, item: int, score: float, choice: Choice) -> None:
+    tie = _tie(choice, user, item)
+    if _worse(heaps.scores[row, 0], heaps.ties[row, 0], score, tie):
+        _replace_worst(heaps, row, heaps.scores.shape[1], score, tie, item)
 
 
 @helper
-def _offer(
-    heaps: Heaps, row: int, user: int, item: int, score: float, hidden: Rows, choice: Choice
+def _offer_zeros(
+    block: Rows, row: int, user: int, choice: Choice, barred: Array, heaps: Heaps
 ) -> None:
-    if item < len(choice.priority) and choice.priority[item] >= 0:
-        tie = _tie(choice, user, item)
-        better = _worse(heaps.scores[row, 0], heaps.ties[row, 0], score, tie)
-        if better and not _contains(hidden, user, item):
-            _replace_worst(heaps, row, heaps.scores.shape[1], score, tie, item)
+    """Offer the zeros that a sparse row leaves out."""
+    for entry in entries(block.indptr, row):
+        barred[block.indices[entry]] = True
+    for item in choice.by_priority:
+        worst, worst_tie = heaps.scores[row, 0], heaps.ties[row, 0]
+        if not choice.shuffle and not _worse(worst, worst_tie, 0.0, choice.priority[item]):
+            break
+        if not barred[item]:
+            _offer(heaps, row, user, item, 0.0, choice)
+    for entry in entries(block.indptr, row):
+        barred[block.indices[entry]] = choice.priority[block.indices[entry]] < 0
 
 
 @kernel
-def offer_scores(
-    block: Rows, first_item: int, users: Array, hidden: Rows, choice: Choice, heaps: Heaps
+def best_of_rows(
+    block: Rows, users: Array, hidden: Rows, choice: Choice, scratch: Scratch, heaps: Heaps
 ) -> None:
-    """Keep the best of `block`, whose row r holds the scores of ``users[r]`` from `first_item`."""
+    """Fill the heaps with the best of `block`, whose row r holds all the scores of ``users[r]``."""
+    values, barred = scratch.values, scratch.barred
     for row in range(len(users)):
-        stop = block.indptr[row + 1]
-        for start in range(block.indptr[row], stop, LANES):
-            if start + LANES <= stop:
-                bits = lanes.at_least(lanes.load(block.data, start), heaps.scores[row, 0])
-            else:
-                bits = (np.uint64(1) << np.uint64(stop - start)) - np.uint64(1)
+        user, scores = users[row], block.data[block.indptr[row] : block.indptr[row + 1]]
+        columns = block.indices[block.indptr[row] : block.indptr[row + 1]]
+        for entry in entries(hidden.indptr, user):
+            barred[hidden.indices[entry]] = True
+        if len(block.indices):
+            for slot in range(len(scores)):
+                values[slot] = -np.inf if barred[columns[slot]] else scores[slot]
+        else:
+            for slot in range(len(scores)):
+                score = scores[slot]
+                values[slot] = -np.inf if barred[slot] else score
+        for slot in range(len(scores), len(scores) + LANES):
+            values[slot] = -np.inf
+        # A bound found first spares the heap nearly all the scores that it would later evict.
+        floor = lower_bound(values, len(scores), heaps.scores.shape[1], scratch.short, scratch.keys)
+        for start in range(0, len(scores), LANES):
+            bits = lanes.at_least(lanes.load(values, start), floor if floor > 0 else -np.inf)
             while bits:
                 lane, bits = lanes.pop_lowest(bits)
-                score = np.float64(block.data[start + lane])
-                if score >= heaps.scores[row, 0]:
-                    item = first_item + int(np.int64(column_of(block, start + lane, row)))
-                    _offer(heaps, row, users[row], item, score, hidden, choice)
+                slot, score = start + lane, np.float64(values[start + lane])
+                if score > -np.inf and score >= heaps.scores[row, 0]:
+                    item = int(np.int64(columns[slot])) if len(block.indices) else slot
+                    _offer(heaps, row, user, item, score, choice)
+        if heaps.scores[row, 0] <= 0 and len(block.indices) == len(block.data):
+            _offer_zeros(block, row, user, choice, barred, heaps)
+        for entry in entries(hidden.indptr, user):
+            barred[hidden.indices[entry]] = choice.priority[hidden.indices[entry]] < 0
 
 
 @kernel
-def offer_zeros(
-    block: Rows, users: Array, hidden: Rows, choice: Choice, stored: Array, heaps: Heaps
+def best_of_panel(
+    panel: Array, items: Array, users: Array, hidden_from: Rows, choice: Choice, heaps: Heaps
 ) -> None:
-    """Offer the zeros that a sparse `block` leaves out. `stored` is false before and after."""
+    """Improve the heaps with a users x `items` panel, which this spoils.
+
+    Row r of `hidden_from` holds the users from whom ``items[r]`` is hidden.
+    """
+    for lane in range(len(items)):
+        for entry in entries(hidden_from.indptr, lane):
+            panel[hidden_from.indices[entry], lane] = np.nan  # reaches no floor
+    in_use = ~np.uint64(0) >> np.uint64(LANES - len(items))
     for row in range(len(users)):
-        if heaps.scores[row, 0] > 0:
-            continue
-        for entry in entries(block.indptr, row):
-            stored[block.indices[entry]] = True
-        for item in choice.by_priority:
-            worst, worst_tie = heaps.scores[row, 0], heaps.ties[row, 0]
-            if not choice.shuffle and not _worse(worst, worst_tie, 0.0, choice.priority[item]):
-                break
-            if not stored[item]:
-                _offer(heaps, row, users[row], item, 0.0, hidden, choice)
-        for entry in entries(block.indptr, row):
-            stored[block.indices[entry]] = False
+        user = users[row]
+        bits = lanes.at_least(lanes.load(panel, user * LANES), heaps.scores[row, 0]) & in_use
+        while bits:
+            lane, bits = lanes.pop_lowest(bits)
+            _offer(heaps, row, user, items[lane], np.float64(panel[user, lane]), choice)
 
 
 @kernel
@@ -159,6 +187,53 @@ def _ahead(values: Array, score: float) -> float:
     return halves / 2
 
 
+@helper
+def _sparse_controls(
+    block: Rows, row: int, train: Rows, test: Rows, role: Array, controls: Array, scores: Array
+) -> int:
+    """Sort a row's stored scores into `controls` and the test links' `scores`."""
+    # The role is -1 for a training link, and the place in `scores`, from 1, for a test link.
+    for entry in entries(train.indptr, row):
+        role[train.indices[entry]] = -1
+    for place in range(test.indptr[row], test.indptr[row + 1]):
+        role[test.indices[place]], scores[place] = place + 1, 0.0
+    count = 0
+    for entry in entries(block.indptr, row):
+        kind = role[block.indices[entry]]
+        controls[np.uint64(count)] = block.data[entry]
+        count += kind == 0
+        if kind > 0:
+            scores[kind - 1] = block.data[entry]
+    for links in (train, test):
+        for entry in entries(links.indptr, row):
+            role[links.indices[entry]] = 0
+    return count
+
+
+@helper
+def _full_controls(
+    block: Rows, row: int, train: Rows, test: Rows, controls: Array, scores: Array
+) -> int:
+    """Copy a full row to `controls`, then fill the places of its links from the end."""
+    values = block.data[block.indptr[row] : block.indptr[row + 1]]
+    count = len(values)
+    for slot in range(count):
+        controls[slot] = values[slot]
+    for entry in entries(test.indptr, row):
+        scores[entry] = values[test.indices[entry]]
+    for links in (train, test):
+        for entry in entries(links.indptr, row):
+            controls[links.indices[entry]] = np.nan
+    for links in (train, test):
+        for entry in entries(links.indptr, row):
+            while count and np.isnan(controls[count - 1]):
+                count -= 1
+            if links.indices[entry] < count:
+                count -= 1
+                controls[links.indices[entry]] = controls[count]
+    return count
+
+
 @kernel
 def rank_tests(
     block: Rows, train: Rows, test: Rows, role: Array, controls: Array, out: Array
@@ -172,18 +247,10 @@ def rank_tests(
         first, stop = test.indptr[row], test.indptr[row + 1]
         if first == stop:
             continue
-        # The role is -1 for a training link, and the place in `out`, from 1, for a test link.
-        for entry in entries(train.indptr, row):
-            role[train.indices[entry]] = -1
-        for place in range(first, stop):
-            role[test.indices[place]], out[0, place] = place + 1, 0.0
-        count = 0
-        for entry in entries(block.indptr, row):
-            kind = role[column_of(block, entry, row)]
-            controls[np.uint64(count)] = block.data[entry]
-            count += kind == 0
-            if kind > 0:
-                out[0, kind - 1] = block.data[entry]
+        if len(block.indices) == len(block.data):
+            count = _sparse_controls(block, row, train, test, role, controls, out[0])
+        else:
+            count = _full_controls(block, row, train, test, controls, out[0])
         zeros = block.width - (train.indptr[row + 1] - train.indptr[row]) - (stop - first) - count
         mean, spread = _mean_and_spread(controls[:count], zeros)
         for place in range(first, stop):
@@ -192,6 +259,3 @@ def rank_tests(
             out[1, place] = ahead + 1
             out[2, place] = ahead + _ahead(out[0, first:stop], score) + 0.5
             out[3, place] = (score - mean) / spread if spread > 0 else np.nan
-            role[test.indices[place]] = 0
-        for entry in entries(train.indptr, row):
-            role[train.indices[entry]] = 0

@@ -22,6 +22,8 @@ from simnet.similarity import SimilaritySearch, best_entries
 ARRAY_BYTES_PER_EDGE = 24
 _SAMPLE_ROWS = 64
 _PAIRS_PER_BLOCK = 2**26
+# Up to this many rows, starting threads costs more than they save.
+_ONE_BLOCK = 384
 
 
 Result = TypeVar("Result")
@@ -103,6 +105,8 @@ class NetworkBuilder:
         require_memory(bytes_per_edge * edges, f"{what}, of about {edges:,.0f} edges,", way_out)
 
     def _blocks(self) -> list[slice]:
+        if self.size <= _ONE_BLOCK:
+            return [slice(0, self.size)]
         return spans(self.size, int(np.clip(_PAIRS_PER_BLOCK // self.size, 64, 256)))
 
     def build(self, *, weighted: bool = False, allow_empty: bool = False) -> Rows:

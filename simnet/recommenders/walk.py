@@ -11,7 +11,7 @@ import numpy as np
 from simnet.errors import ParameterError, check_choice, check_number
 from simnet.interactions import Interactions
 from simnet.kernels.lanes import LANES
-from simnet.products import Block, Operator, Panel, as_panel, as_rows, multiply, walk
+from simnet.products import Block, Operator, as_panel, as_rows, multiply, walk
 from simnet.ranking import ListRule
 from simnet.recommenders.base import Score, State
 from simnet.recommenders.on_network import NetworkModel
@@ -140,15 +140,12 @@ class RandomWalk(NetworkModel):
         ):
             yield from super()._lists(users, rule)
             return
-        blocks = spans(len(self.data.items), LANES)
-        heaps, everyone = rule.start(len(users)), np.array_equal(users, self._rows_of(None))
+        # Popular items come first: they fill the lists early, and later ones seldom get in.
+        allowed = rule.choice.by_priority
+        blocks = [allowed[span] for span in spans(len(allowed), LANES)]
         _ = self._step.flipped  # made once, before the blocks are shared out
-        for span, panel in zip(
-            blocks, run_blocks(_item_panel, self, blocks, "Walking"), strict=True
-        ):
-            scores = panel.values if everyone else panel.values[users]
-            rule.offer(heaps, Rows.from_dense(scores), users, span.start)
-        yield rule.finish(heaps)
+        panels = run_blocks(_item_panel, self, blocks, "Walking")
+        yield rule.best_by_item(zip(blocks, panels, strict=True), users)
 
     def _uses_table(self, users: int) -> bool:
         size, items = self.data.shape
@@ -180,8 +177,8 @@ class RandomWalk(NetworkModel):
         return state
 
 
-def _item_panel(model: RandomWalk, span: slice) -> Panel:
-    return as_panel(model._walk_items(np.arange(span.start, span.stop), model.steps))
+def _item_panel(model: RandomWalk, items: Array) -> Array:
+    return as_panel(model._walk_items(items, model.steps)).values
 
 
 def _first_dense_step(shared: tuple[RandomWalk, Array, Array], span: slice) -> None:
