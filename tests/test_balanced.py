@@ -24,9 +24,10 @@ def plain_scores(links, users, items, item_weight, depth, novelty_boost, **_):
     new = first * (links == 0)
     last = np.sort(new, axis=1)[:, -min(balanced._STEPPING_STONES, first.shape[1]), None]
     second = np.where(new >= last * (1 - 1e-6), new, 0) @ items.T * discount
-    return (1 - item_weight) * unit(users @ links * discount) + item_weight * (
-        unit(first) + depth * unit(second)
-    )
+    degrees = links.sum(1, keepdims=True)
+    activity = np.maximum(degrees, 1) / np.median(degrees[degrees > 0])
+    by_item = activity**0.3 * unit(first) + depth * activity**-0.75 * unit(second)
+    return (1 - item_weight) * unit(users @ links * discount) + item_weight * by_item
 
 
 def layer_matrices(model):
@@ -138,7 +139,7 @@ def test_tuning_is_seeded_and_returns_the_best_fitted_on_everything(sample):
     assert model.in_effect == pytest.approx(
         trials.iloc[0][list(model.settings)].to_dict(), abs=0.03
     )
-    train, test = sn.splits.holdout(sample, 0.1, 3)
+    train, test = sn.splits.holdout(sample, 0.2, 3)
     assert sn.evaluate(model, train, test, seed=3)["ndcg"] == pytest.approx(trials["ndcg"][0])
 
 
@@ -157,3 +158,11 @@ def test_tuning_budgets_and_spaces(small):
         sn.tune(sn.Scorer(print), small)
     with pytest.raises(sn.ParameterError, match="'gamma'"):
         sn.tune("rwnn", small, space={"gamma": [1]})
+
+
+def test_on_thin_data_open_settings_are_chosen_on_held_out_links():
+    # One taste for all and a steep popularity curve: favouring rare items can only hurt.
+    data = sn.Interactions.from_frame(sn.synthetic.ratings(4000, 2000, 12_000, groups=1, skew=1.2))
+    chosen = sn.method().fit(data).in_effect
+    assert chosen["novelty_boost"] < 0 and chosen["depth"] > 0.5
+    assert sn.method(depth=0.1).fit(data).in_effect["depth"] == 0.1

@@ -199,7 +199,7 @@ def sweep(
 @click.option(
     "--validation",
     type=float,
-    default=0.1,
+    default=0.2,
     show_default=True,
     help="The share of links to validate on.",
 )

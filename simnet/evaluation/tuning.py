@@ -27,6 +27,8 @@ from simnet.splits import Split, holdout
 Space = Mapping[str, Sequence[Any]]
 # Trials are proposed this many at a time, on any hardware, so that a cluster changes nothing.
 _BATCH = 4
+# For this share of the budget, every other point is TPE's. The rest refines the best.
+_EXPLORING = 0.5
 _KS = [10, 20, 30, 50, 75, 100, 150, 200, 300, 500]
 
 
@@ -116,19 +118,24 @@ class _Search:
         self.random = np.random.default_rng(seed)
         verbosity = optuna.logging.get_verbosity()
         optuna.logging.set_verbosity(optuna.logging.ERROR)
-        sampler = optuna.samplers.TPESampler(seed=seed % 2**32, n_startup_trials=8)
+        sampler = optuna.samplers.TPESampler(seed=seed % 2**32, n_startup_trials=5)
         self.study = optuna.create_study(
             sampler=sampler, direction="minimize" if lower_is_better else "maximize"
         )
         optuna.logging.set_verbosity(verbosity)
+        self.told = False
         self.record = optuna.trial.create_trial
 
-    def propose(self) -> tuple[int, ...]:
-        point = tuple(self.study.ask(self.axes).params.values())
+    def propose(self, near_best: bool) -> tuple[int, ...]:
+        """TPE's next point, or one a short step from the best so far."""
+        near_best = near_best and self.told
+        point = tuple(
+            (self.study.best_trial if near_best else self.study.ask(self.axes)).params.values()
+        )
         sizes = np.array([len(values) for values in self.space.values()])
-        while point in self.tried:  # step to a neighbour that is new
-            moved = np.array(point) + self.random.integers(-1, 2, len(sizes))
-            point = tuple(np.clip(moved, 0, sizes - 1).tolist())
+        while point in self.tried or near_best:
+            steps = self.random.integers(-2, 3, len(sizes)) * (self.random.random(len(sizes)) < 0.4)
+            point, near_best = tuple(np.clip(point + steps, 0, sizes - 1).tolist()), False
         self.tried.add(point)
         return point
 
@@ -149,7 +156,7 @@ class _Search:
 
     def tell(self, point: tuple[int, ...] | None, value: float) -> None:
         if point and not np.isnan(value):
-            params = dict(zip(self.space, point, strict=True))
+            params, self.told = dict(zip(self.space, point, strict=True)), True
             self.study.add_trial(self.record(params=params, distributions=self.axes, value=value))
 
 
@@ -177,7 +184,7 @@ def tune(
     metric: str = "ndcg",
     n: int = 20,
     space: Space | None = None,
-    validation: float | Split = 0.1,
+    validation: float | Split = 0.2,
     seed: int = 0,
     client: Any = None,
 ) -> Tuning:
@@ -222,7 +229,10 @@ def tune(
             for first in with_progress(batches, len(batches), "Tuning"):
                 if time.perf_counter() > deadline:
                     break
-                points = [search.propose() for _ in range(min(_BATCH, batches.stop - first))]
+                points = [
+                    search.propose(near_best=first > _EXPLORING * batches.stop or at % 2 == 1)
+                    for at in range(min(_BATCH, batches.stop - first))
+                ]
                 tried += map(search.settings, points)
                 scores += run_blocks(
                     _Validation.score, judge, tried[first:], "Tuning", threaded=False

@@ -62,6 +62,7 @@ def blend(
     edges: Rows,
     own_links: Rows,
     links: Rows,
+    discount: Array,
     items: Rows,
     shares: Array,
     stones: int,
@@ -71,9 +72,10 @@ def blend(
 ) -> int:
     """Write each user's scores to `out`, and the multipliers of their parts to `factors`.
 
-    The parts are ``edges @ links``, ``own_links @ items``, and one more step on `items` from the
-    best `stones` new items of that. Each is scaled to the length in `shares`, over the items that the user
-    has no link to. Returns how many stones the last user had: they start `scratch.found`.
+    The parts are ``edges @ links * discount``, ``own_links @ items``, and one more step from the
+    best `stones` new items of that. Each is scaled to its length in the user's row of `shares`, over the items
+    that they have no link to.
+    Returns how many stones the last user had: they start `scratch.found`.
     `out` is flat, with 64 spare places at its end.
     """
     by_user, by_item, onward = scratch.parts[0], scratch.parts[1], scratch.parts[2]
@@ -82,16 +84,18 @@ def blend(
         own = own_links.indices[own_links.indptr[row] : own_links.indptr[row + 1]]
         for entry in entries(edges.indptr, row):
             add_row(links, edges.indices[entry], edges.data[entry], by_user)
+        for item in range(len(discount)):
+            by_user[item] *= discount[item]
         for item in own:
             add_row(items, item, np.float32(1), by_item)
         for part in range(3):
-            if part == 2 and shares[2]:
+            if part == 2 and shares[row, 2]:
                 count = _strongest(by_item, stones, scratch)
                 for item in scratch.found[:count]:
                     add_row(items, item, by_item[item], onward)
             _set_aside(scratch.parts[part], own, scratch.own_scores[part])
-            length = _length(scratch.parts[part]) if shares[part] else 0.0
-            factors[row, part] = shares[part] / length if length > 0 else 0.0
+            length = _length(scratch.parts[part]) if shares[row, part] else 0.0
+            factors[row, part] = shares[row, part] / length if length > 0 else 0.0
         for part in range(3):
             for slot in range(len(own)):
                 scratch.parts[part, own[slot]] = scratch.own_scores[part, slot]

@@ -27,6 +27,13 @@ def _count_overlaps(members: Array, links: Rows, seen: Array, gram: Array) -> No
         lanes.store(gram[slot], 0, counts)
         for other in range(slot):
             gram[other, slot] = gram[slot, other]
+    marked = 0
+    for member in members:
+        marked += links.indptr[member + 1] - links.indptr[member]
+    if 8 * marked > len(seen):  # clearing it all is then the quicker way
+        for column in range(len(seen)):
+            seen[column] = 0
+        return
     for member in members:
         for entry in entries(links.indptr, member):
             seen[links.indices[entry]] = 0

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from simnet.reading.columns import Column, find_columns
 from simnet.reading.table import Table
 from simnet.reading.values import is_blank, number_column, time_column
 from simnet.rows import Array
+from simnet.runtime.blocks import run_blocks
 
 
 @dataclass
@@ -38,6 +40,7 @@ def _id_codes(table: Table, column: int, trim: bool) -> tuple[Array, pd.Index]:
         codes, distinct = pd.factorize(table.cells[column])
     except TypeError:
         raise table.unclear(f"Column {table.name(column)} holds lists, not ids.") from None
+    codes = codes.astype(np.int32)
     if distinct.dtype.kind in "iu":
         return codes, distinct
     texts = [id_text(cell) for cell in distinct.tolist()]
@@ -48,7 +51,9 @@ def _id_codes(table: Table, column: int, trim: bool) -> tuple[Array, pd.Index]:
                 raise table.error_at(record, "an id runs over several lines; is a quote unclosed?")
         texts = [text.strip() for text in texts]
     blank = np.array([not text.strip() for text in texts] + [True])
-    return np.where(blank[codes], -1, codes), pd.Index(texts, dtype=object)
+    if blank[:-1].any():
+        codes[blank[codes]] = -1
+    return codes, pd.Index(texts, dtype=object)
 
 
 def _encode_used(codes: Array, distinct: pd.Index) -> tuple[pd.Index, Array]:
@@ -66,8 +71,11 @@ def read_records(
     if table.cells.empty:
         raise InputError(f"{table.source} has no rows.")
     roles = find_columns(table, choices, has_cut)
-    user_codes, users = _id_codes(table, roles["user"], trim)
-    item_codes, items = _id_codes(table, roles["item"], trim)
+    sides = [roles["user"], roles["item"]]
+    coded = run_blocks(
+        partial(_id_codes, trim=trim), table, sides, "Reading", threaded=len(table.cells) > 10**5
+    )
+    (user_codes, users), (item_codes, items) = coded
     complete = (user_codes >= 0) & (item_codes >= 0)
     without_id = 0
     if not complete.all():
@@ -78,7 +86,7 @@ def read_records(
         user_codes, item_codes = user_codes[complete], item_codes[complete]
     if table.cells.empty:
         raise InputError(f"{table.source} has no row with both a user and an item.")
-    if table.header and trim:
+    if trim and table.header and table.header[roles["user"]] in users:
         again = (users == table.header[roles["user"]])[user_codes]
         again &= (items == table.header[roles["item"]])[item_codes]
         if again.any():

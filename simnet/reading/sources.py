@@ -72,7 +72,7 @@ class Source(NamedTuple):
             ) from None
         if "\0" in text:
             raise InputError(f"{self.name} is not a table: it holds binary data.")
-        return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").encode()
+        return io.IncrementalNewlineDecoder(None, True).decode(text.lstrip("\ufeff"), True).encode()
 
 
 @contextmanager

@@ -14,17 +14,25 @@ from simnet.ids import find
 from simnet.interactions import Interactions
 from simnet.kernels import blend
 from simnet.kernels.lanes import LANES
-from simnet.network.builder import NetworkBuilder, reused
+from simnet.network.builder import NetworkBuilder, reused, reusing_work
 from simnet.network.convert import to_rows
 from simnet.network.graphs import described_graph
 from simnet.network.layers import UserLayer, balanced_layer, fitted_layer, newcomer_edges, user_rule
 from simnet.products import Block
 from simnet.recommenders.base import Recommender, State
+from simnet.recommenders.held_out import HeldOut
 from simnet.recommenders.query import Parts, Query
 from simnet.rows import Array, Rows
 
 # The second step leaves from this many of the items that the first step reached.
 _STEPPING_STONES = 100
+# Data is thin when its median user has fewer links than this.
+_THIN = 10
+_THIN_DATA_CHOICES = {"depth": (0.2, 0.5, 1.0, 2.0), "novelty_boost": (0.0, 0.1, -0.15, -0.3)}
+_FEWEST_VALIDATED_LINKS, _MOST_VALIDATED_USERS = 5000, 50_000
+# A long history speaks for itself, and a short one needs the second step. So each part's share
+# is multiplied by the user's links over the median user's, to these powers.
+_ACTIVITY_POWERS = np.array([0, 0.3, -0.75])
 _LAYER_ATTRIBUTES = {"balance": 1.0, "floor": math.inf}
 
 
@@ -41,7 +49,8 @@ class _Steps(NamedTuple):
 class BalancedWalk(Recommender):
     """Scores items through a user's neighbours and through the user's own items.
 
-    Settings left as None follow from the median number of links a user; `in_effect` shows them.
+    Settings left as None follow from the median number of links a user. Where that is under 10,
+    `depth` and `novelty_boost` are chosen on a tenth of the links. `in_effect` shows the result.
 
     Attributes
     ----------
@@ -78,18 +87,33 @@ class BalancedWalk(Recommender):
 
     def settled(self, data: Interactions) -> dict[str, Any]:
         """The settings that a fit on `data` would use."""
-        degrees = data.links.rows.lengths
-        typical = float(np.median(degrees[degrees > 0])) if degrees.any() else 1.0
+        typical = _typical_degree(data)
         by_rule = {
             "item_weight": max(0.8 - 0.1 * math.log(typical), 0.35),
-            "depth": min(max(4 / typical, 0.5), 2.0) if typical < 48 else 0.0,
-            "novelty_boost": min(0.14 * math.log(typical / 10), 0.2),
+            "depth": 0.5 if typical < 48 else 0.0,
+            "novelty_boost": min(0.14 * math.log(max(typical / _THIN, 1)), 0.2),
             "penalty": min(max(2.5 * typical, 30.0), 80.0),
         }
-        return {
+        settings = {
             name: round(by_rule[name], 2) if value is None else value
             for name, value in self.settings.items()
         }
+        is_open = any(getattr(self, name) is None for name in _THIN_DATA_CHOICES)
+        return self._validated(data, settings) if is_open and typical < _THIN else settings
+
+    def _validated(self, data: Interactions, settings: dict[str, Any]) -> dict[str, Any]:
+        """On thin data no rule suits all, so a few values of each open setting are tried."""
+        if len(data.users) > _MOST_VALIDATED_USERS:
+            data = data.sample_users(_MOST_VALIDATED_USERS)
+        if data.n_links < _FEWEST_VALIDATED_LINKS:
+            return settings
+        held = HeldOut(data)
+        with reusing_work():
+            for name, values in _THIN_DATA_CHOICES.items():
+                if getattr(self, name) is None:
+                    trials = [settings | {name: value} for value in values]
+                    settings = max(trials, key=lambda trial: held.gain(self.with_settings(**trial)))
+        return settings
 
     @property
     def in_effect(self) -> dict[str, Any]:
@@ -143,8 +167,10 @@ class BalancedWalk(Recommender):
         self._builder = NetworkBuilder(data.links, user_rule(settings["k"]))
         share = settings["item_weight"]
         self._shares = np.array([1 - share, share, share * settings["depth"]], np.float64)
-        self._discount = np.maximum(data.links.columns.lengths, 1.0) ** -settings["novelty_boost"]
-        self._links = data.links.rows.scale_columns(self._discount.astype(np.float32))
+        self._typical = _typical_degree(data)
+        degrees = np.maximum(data.links.columns.lengths, 1).astype(np.float32)
+        self._discount = degrees ** np.float32(-settings["novelty_boost"])
+        self._links = data.links.rows.astype(np.float32)
         items: Rows = state["item_weights"]
         items = items.with_data(
             items.data / items.data.max(initial=1e-300)
@@ -177,8 +203,10 @@ class BalancedWalk(Recommender):
             np.empty((height, 3), np.float32),
             np.empty(height * width + LANES, np.float32),
         )
-        layers = (edges.astype(np.float32), query.links, self._links, self._items)
-        stones = blend.blend(*layers, self._shares, _STEPPING_STONES, scratch, factors, scores)
+        layers = (edges.astype(np.float32), query.links, self._links, self._discount, self._items)
+        activity = np.maximum(query.links.lengths, 1)[:, None] / self._typical
+        shares = self._shares * activity**_ACTIVITY_POWERS
+        stones = blend.blend(*layers, shares, _STEPPING_STONES, scratch, factors, scores)
         return _Steps(
             scores[:-LANES].reshape(height, width), edges, factors, scratch.found[:stones]
         )
@@ -234,6 +262,11 @@ class BalancedWalk(Recommender):
         return described_graph(
             data, "item", self._state["item_weights"], None, record, directed=directed
         )
+
+
+def _typical_degree(data: Interactions) -> float:
+    degrees = data.links.rows.lengths
+    return float(np.median(degrees[degrees > 0])) if degrees.any() else 1.0
 
 
 def _read_user_layer(graph: nx.Graph, data: Interactions, weight: str | None) -> UserLayer:

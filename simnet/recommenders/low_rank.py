@@ -12,16 +12,16 @@ import scipy.sparse as sp
 from simnet.errors import ParameterError, check_count
 from simnet.interactions import Interactions
 from simnet.products import Block
-from simnet.ranking import ListRule
 from simnet.recommenders.base import Recommender, State
+from simnet.recommenders.held_out import HeldOut
 from simnet.recommenders.query import Parts, Query
 from simnet.rows import Array, Rows
 from simnet.runtime.blocks import blas_threads, thread_count
 from simnet.runtime.memory import require_memory
-from simnet.splits import holdout
 
 _RANKS = (2, 4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)
-_VALIDATION_SHARE, _LIST_LENGTH, _PATIENCE = 0.1, 20, 2
+# The search stops after this many ranks that are no better.
+_PATIENCE = 2
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -63,18 +63,13 @@ class _LowRank(Recommender):
         """The rank whose lists find the most of a held-out tenth of the training links."""
         if data.n_links < 2:
             return 1
-        train, held = holdout(data, _VALIDATION_SHARE, self.seed)
-        wanted = held.links.rows
-        rule = ListRule.shuffled(_LIST_LENGTH, train.links.rows, self.seed)
-        users, hits = np.flatnonzero(wanted.lengths), dict[int, int]()
-        for rank in _RANKS:
-            stale = hits and list(hits)[::-1].index(max(hits, key=hits.__getitem__)) >= _PATIENCE
-            if stale or rank > min(data.shape):
+        held, gains = HeldOut(data, self.seed), list[float]()
+        ranks = [rank for rank in _RANKS if rank <= min(data.shape)]
+        for rank in ranks:
+            gains.append(held.gain(self.with_settings(rank=rank)))
+            if len(gains) - np.argmax(gains) > _PATIENCE:
                 break
-            model = self.with_settings(rank=rank).fit(train)
-            lists = np.concatenate([items for items, _ in model._lists(users, rule)])
-            hits[rank] = int(wanted.take(users).holds(lists).sum())
-        return max(hits, key=hits.__getitem__, default=1)
+        return ranks[int(np.argmax(gains))] if gains else 1
 
     def _factors(self, query: Query) -> Array:
         users: Array = self._state["users"]

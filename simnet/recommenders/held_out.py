@@ -1,0 +1,35 @@
+"""A quick validation inside `fit`, for settings that no fixed rule suits."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from simnet.interactions import Interactions
+from simnet.ranking import ListRule
+from simnet.recommenders.base import Recommender
+from simnet.splits import holdout
+
+_SHARE, _LIST_LENGTH, _MOST_JUDGED = 0.1, 20, 8000
+
+
+class HeldOut:
+    """Holds out a tenth of the training links, and judges models fitted on the rest."""
+
+    def __init__(self, data: Interactions, seed: int = 0) -> None:
+        self.train, held = holdout(data, _SHARE, seed)
+        users = np.flatnonzero(held.links.rows.lengths)
+        self._users = users[:: len(users) // _MOST_JUDGED + 1]
+        self._wanted = held.links.rows.take(self._users)
+        self._rule = ListRule.shuffled(_LIST_LENGTH, self.train.links.rows, seed)
+
+    def gain(self, model: Recommender) -> float:
+        """How many held-out links the model's lists find. Early places and light users count more."""
+        blocks = (
+            model.with_settings()
+            .fit(self.train)
+            .map_scores(self._rule.best, self._users, "Validating")
+        )
+        hits = self._wanted.holds(np.concatenate([items for items, _ in blocks]))
+        return float(
+            (hits / np.sqrt(np.outer(self._wanted.lengths, np.arange(hits.shape[1]) + 1))).sum()
+        )
