@@ -1,4 +1,4 @@
-"""The default method's accuracy. Settings come from validation links; test links are scored last."""
+"""The default method's accuracy. Settings come from validation links alone."""
 
 import argparse
 import time

@@ -136,7 +136,7 @@ def vote(given: Inputs) -> Case:
 
 
 def scipy_walk(given: Inputs, threads: int) -> Case:
-    """The peer walks up to 2,048 items in blocks, and makes no lists. SciPy itself uses one thread."""
+    """The peer walks up to 2,048 items, and makes no lists. SciPy itself uses one thread."""
     model, weights = sn.RandomWalk(k=K).fit(given.train), given.adjacency
     moves = (
         (0.1 * weights @ sp.diags_array(1 / np.maximum(weights.sum(0), 1e-30)))

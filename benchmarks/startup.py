@@ -9,7 +9,11 @@ import time
 
 from benchmarks import harness
 
-_FIRST_CELL = "import simnet as sn; d = sn.datasets.sample(); sn.RandomWalk().fit(d, sn.user_network(d)).recommend(42)"
+_FIRST_CELL = """
+import simnet as sn
+data = sn.datasets.sample()
+sn.RandomWalk().fit(data, sn.user_network(data)).recommend(42)
+"""
 _EVERY_KERNEL = """
 import simnet as sn
 data = sn.Interactions.from_frame(sn.synthetic.ratings(1500, 900, 45_000))

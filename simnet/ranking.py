@@ -66,7 +66,7 @@ class ListRule:
     def best_by_item(
         self, panels: Iterable[tuple[Array, Array]], users: Array
     ) -> tuple[Array, Array]:
-        """The lists of `users`, from pairs of up to 64 allowed items and everyone's scores for them."""
+        """The lists of `users`, from groups of up to 64 allowed items, each with its panel."""
         heaps, hidden_from = self.start(len(users)), self.hidden.transposed()
         for items, panel in panels:
             ranking.best_of_panel(panel, items, users, hidden_from.take(items), self.choice, heaps)

@@ -155,7 +155,8 @@ def test_the_widget_in_jupyterlab(lab, page, data):
 
     page.goto(lab)
     page.wait_for_function(
-        "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'",
+        "window.jupyterapp?.shell.currentWidget?.sessionContext"
+        "?.session?.kernel?.status === 'idle'",
         timeout=90_000,
     )
     command("notebook:run-cell-and-select-next")

@@ -57,11 +57,14 @@ def test_row_order_threads_and_hash_seed_change_nothing():
         from simnet.plot.canvas import figure_bytes
         frame = sn.synthetic.ratings(700, 200, 9000).astype({"user": str})
         frame["user"] = "u" + frame["user"]
-        data = sn.Interactions.from_frame(frame.sample(frac=1, random_state=int(os.environ["SIMNET_THREADS"])))
+        frame = frame.sample(frac=1, random_state=int(os.environ["SIMNET_THREADS"]))
+        data = sn.Interactions.from_frame(frame)
         graph = sn.user_network(data, k=10)
         results = [list(graph.edges(data=True))]
-        results += [sn.method(name).fit(data).recommend().to_csv() for name in ("balanced", "rwnn")]
-        results += [figure_bytes(sn.plot.neighborhood(graph, "u5"), "svg"), figure_bytes(sn.plot.overview(graph, data), "png")]
+        for name in ("balanced", "rwnn"):
+            results.append(sn.method(name).fit(data).recommend().to_csv())
+        results += [figure_bytes(sn.plot.neighborhood(graph, "u5"), "svg")]
+        results += [figure_bytes(sn.plot.overview(graph, data), "png")]
         print([hashlib.sha256(repr(result).encode()).hexdigest() for result in results])
     """
     assert len({run_python(code, SIMNET_THREADS=n, PYTHONHASHSEED=n).stdout for n in "13"}) == 1

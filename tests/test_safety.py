@@ -122,7 +122,8 @@ def test_replacing_a_file_keeps_its_permissions(tmp_path, small):
 def test_what_cannot_fit_under_a_cap_is_refused_with_an_estimate():
     code = """
         import psutil, resource, simnet as sn
-        data = sn.Interactions.from_frame(sn.synthetic.ratings(100_000, 200_000, 1_000_000, skew=1.1))
+        frame = sn.synthetic.ratings(100_000, 200_000, 1_000_000, skew=1.1)
+        data = sn.Interactions.from_frame(frame)
         small = sn.method("popular").fit(data)
         sn.user_network(sn.datasets.sample())
         cap = psutil.Process().memory_info().vms + 10**9
@@ -234,7 +235,8 @@ def test_kernels_compile_once_and_never_for_another_index_type():
     code = """
         import sys, numpy as np, scipy.sparse as sp, simnet as sn
         matrix = sn.datasets.sample().matrix
-        matrix.indices, matrix.indptr = matrix.indices.astype(sys.argv[1]), matrix.indptr.astype(sys.argv[1])
+        matrix.indices = matrix.indices.astype(sys.argv[1])
+        matrix.indptr = matrix.indptr.astype(sys.argv[1])
         matrix.indices.flags.writeable = sys.argv[1] == "int32"
         data = sn.Interactions.from_matrix(matrix)
         sn.cross_validate(["balanced", "rwnn", "usnn"], data, 2)

@@ -73,8 +73,8 @@ def blend(
     """Write each user's scores to `out`, and the multipliers of their parts to `factors`.
 
     The parts are ``edges @ links * discount``, ``own_links @ items``, and one more step from the
-    best `stones` new items of that. Each is scaled to its length in the user's row of `shares`, over the items
-    that they have no link to.
+    best `stones` new items of that. Each is scaled to its length in the user's row of `shares`,
+    over the items that they have no link to.
     Returns how many stones the last user had: they start `scratch.found`.
     `out` is flat, with 64 spare places at its end.
     """

@@ -23,7 +23,7 @@ class HeldOut:
         self._rule = ListRule.shuffled(_LIST_LENGTH, self.train.links.rows, seed)
 
     def gain(self, model: Recommender) -> float:
-        """How many held-out links the model's lists find. Early places and light users count more."""
+        """The held-out links that the model lists. Early places and light users count more."""
         blocks = (
             model.with_settings()
             .fit(self.train)
