@@ -21,7 +21,8 @@ from simnet.rows import Array
 class Split:
     """A training and a test part. Unpack it as ``train, test = split``.
 
-    The parts are made on request, so that many folds take little memory.
+    The functions of this module make it. The parts are made on request,
+    so that many folds take little memory.
     """
 
     train_source: Interactions
@@ -93,7 +94,10 @@ def _times(data: Interactions) -> Array:
         problem = f"every one is {linked[0]:g}"
     else:
         return times
-    raise InputError(f"A split by time needs timestamps, and {problem}. Use kfold or holdout.")
+    raise InputError(
+        f"A split by time needs timestamps, and {problem}. "
+        "Choose their column with timestamp=, or split at random."
+    )
 
 
 def by_time(data: Interactions, fraction: float = 0.1, *, at: Any = None) -> Split:

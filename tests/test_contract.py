@@ -72,6 +72,8 @@ def test_a_newcomer_gets_lists_and_explanations(model):
         pd.testing.assert_frame_equal(model.recommend_for([*history, "new"], n=4), lists)
     with pytest.raises(sn.UnknownIdError):
         model.recommend_for(["new"])
+    with pytest.raises(sn.ParameterError, match="only liked items"):
+        model.recommend_for({1: 5, 4: 1})
 
 
 def test_an_empty_history_gives_popular_items(model, small):

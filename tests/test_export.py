@@ -237,3 +237,18 @@ def test_parts_hold_the_same_lists(sample, tmp_path, monkeypatch):
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "lists"), model.recommend(n=5))
     with pytest.raises(sn.OutputError, match="already holds files"):
         sn.write_recommendations(model, tmp_path / "lists")
+
+
+def test_attributes_never_take_the_place_of_a_formats_own_fields(tmp_path):
+    graph = nx.Graph([(1, 2, {"source": "survey", "type": "friend"}), (2, 3, {"tags": {"a": 1}})])
+    sn.write_network(graph, tmp_path / "n.csv")
+    assert (tmp_path / "n.csv").read_text().splitlines()[:2] == [
+        "source,target,own_source,type,tags",
+        "1,2,survey,friend,",
+    ]
+    sn.write_network(graph, tmp_path / "n.gexf")
+    assert nx.read_gexf(tmp_path / "n.gexf")["1"]["2"]["own_type"] == "friend"
+    sn.write_table(
+        pd.DataFrame({"user": [np.inf]}, pd.Index([7], name="user")), tmp_path / "t.json"
+    )
+    assert json.loads((tmp_path / "t.json").read_text()) == [{"user_": 7, "user": None}]

@@ -168,3 +168,22 @@ def test_similar_users_and_items(small):
     ):
         np.testing.assert_allclose(table["similarity"], np.sort(np.delete(values[2], 2))[:-6:-1])
         np.testing.assert_allclose(values[2, table.iloc[:, 0] - 1], table["similarity"])
+
+
+def test_the_search_never_writes_past_its_buffer(monkeypatch):
+    from simnet.kernels import neighbors
+
+    nearest = neighbors.nearest
+
+    def guarded(*arguments):
+        *rest, out = arguments
+        padded = np.zeros(len(out.indices) + 1, np.uint32), np.zeros(len(out.data) + 1)
+        done = nearest(*rest, out._replace(indices=padded[0][:-1], data=padded[1][:-1]))
+        assert padded[1][-1] == 0
+        out.indices[:], out.data[:] = padded[0][:-1], padded[1][:-1]
+        return done
+
+    monkeypatch.setattr("simnet.similarity._BUFFER_ENTRIES", 16)
+    monkeypatch.setattr(neighbors, "nearest", guarded)
+    data = sn.Interactions.from_matrix(np.ones((20, 1)))
+    assert sn.user_adjacency(data, k=3, self_loops=True).nnz == 80

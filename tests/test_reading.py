@@ -76,6 +76,11 @@ FILES = {
     "iso dates": FRAME.assign(timestamp=pd.to_datetime(FRAME["timestamp"], unit="s")).to_csv(
         index=False
     ),
+    "total row": lines() + "Total,70,13.5,\n",
+    "ids as floats": FRAME.astype({"user": float}).to_csv(index=False),
+    "grouped numbers": FRAME.assign(timestamp=FRAME["timestamp"].map("{:,}".format)).to_csv(
+        sep="\t", header=False, index=False
+    ),
     "gzip": gzip.compress(lines().encode()),
     "bzip2": bz2.compress(lines().encode()),
     "zip": zipped({"any.txt": lines(), "README": "Hello", "__MACOSX/._any.txt": "x"}),
@@ -219,6 +224,13 @@ def test_the_summary_accounts_for_every_row(read):
         ("user,item\n1,2\nuser,item\n", "line 3: the header is repeated"),
         ('{"user": 1, "item": 2}\n{"user": 1,\n', "line 2"),
         ("user,item,rating\na,x,0\na,y,0\nb,x,9\n", "may mean 'not rated'. Give min_rating"),
+        ("user,item,rating\na,x,5\na,y,4\nb,x,55\n", "up to 5, but 1 are as high as 55"),
+        ("user,item,rating\n" + "a,x,5\n" * 50 + "b,x,10\n", "up to 5, but 1 are as high as 10"),
+        ("user_id,item_id,weekday\n1,2,3\n1,3,5\n", "what column 'weekday' holds"),
+        (
+            "user,Email,Created at,Lineitem quantity,Thing,Code\n1,a,2024-01-01,1,b,c\n",
+            "Give item=",
+        ),
         ("user,user_id,item\n1,2,3\n", r"user=.*'user' \(1\), 'user_id' \(2\), 'item'"),
         ("1\t2\t350\n1\t3\t7\n", "rating= for ratings, count="),
         ("user,item,date\n1,2,01/02/2024\n1,3,03/02/2024\n", "dayfirst"),
@@ -240,6 +252,29 @@ def test_options_settle_what_is_ambiguous(read):
     dated = "user,item,rating,date\n1,2,5,01/02/2024\n1,2,1,02/01/2024\n1,3,5,01/01/2024\n"
     assert (read(dated, dayfirst=True).n_links, read(dated, dayfirst=False).n_links) == (2, 1)
     assert read(dated + "1,4,5,31/01/2024\n").n_links == 3
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("user,item,liked\na,x,Yes\na,y,no\n", {("a", "x")}),
+        ("user,item,label\na,x,1\na,y,0\n", {("a", "x")}),
+        ("user,item,rating\na,x,5 stars\na,y,1 star\n", {("a", "x")}),
+        ("user,item,qty_ordered\na,x,5\na,y,1\n", {("a", "x"), ("a", "y")}),
+        (
+            "Name,Email,Lineitem quantity,Lineitem sku\n#1,a@b.example,1,T1\n",
+            {("a@b.example", "T1")},
+        ),
+        ("employee,skill\nu1,T1\nu1,T2\nu2,T1\n", {("u1", "T1"), ("u1", "T2"), ("u2", "T1")}),
+    ],
+)
+def test_exports_with_their_own_names(read, content, expected):
+    assert pairs(read(content)) == expected
+
+
+def test_a_wide_column_that_is_no_item_is_named(read):
+    with pytest.raises(sn.InputError, match="'Age' goes up to 51"):
+        read("who,Age,Up,Jaws\na,51,5,1\nb,30,2,5\n", format="wide")
 
 
 def test_labels(read, tmp_path):

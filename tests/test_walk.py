@@ -241,3 +241,22 @@ def test_an_explanation_names_neighbours_and_what_they_share(small):
 def test_bad_settings_are_refused(settings):
     with pytest.raises(sn.SimnetError, match=next(iter(settings))):
         sn.RandomWalk(**settings)
+
+
+@pytest.mark.parametrize("kind", [sn.RandomWalk, sn.Vote])
+def test_a_removed_user_advises_no_newcomer(small, kind):
+    graph, history = sn.user_network(small, k=5), small.history(13).query("link")["item"].tolist()
+    assert 13 in kind().fit(small, graph).explain_for(history[1:], history[0])["via"].tolist()
+    graph.remove_node(13)
+    model = kind().fit(small, graph)
+    assert 13 not in model.explain_for(history[1:], history[0])["via"].tolist()
+    assert nx.utils.edges_equal(model.graph().edges(data="shared"), graph.edges(data="shared"))
+    assert 13 not in model.graph()
+
+
+def test_changing_a_setting_calls_for_a_new_fit(small):
+    model = sn.RandomWalk().fit(small)
+    model.restart = 0.5
+    with pytest.raises(sn.SimnetError, match="not fitted"):
+        model.scores()
+    assert model.fit(small).scores().equals(sn.RandomWalk(0.5).fit(small).scores())

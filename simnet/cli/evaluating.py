@@ -220,7 +220,7 @@ def tune(
     if save and output and save.resolve() == output.resolve():
         raise ParameterError("--save and -o must be different files.")
     model, trials = sn.tune(
-        session.method(name, settings),
+        _models(session, (name,) if name else (), settings)[0],
         session.data,
         seed=session.seed,
         client=session.client,
@@ -229,7 +229,7 @@ def tune(
     if save is not None:
         model.save(save)
     show(trials, output, raw)
-    note(f"Best: {model}")
+    note(f"Best: {model}" + (f", saved to {save}." if save else ""))
 
 
 @click.command()

@@ -139,6 +139,8 @@ class Session:
     def method(self, name: str | None, settings: Sequence[str]) -> sn.Recommender:
         """The method asked for; by default the saved model's, or the default one."""
         model = self.saved if self.saved and name is None else sn.method(*filter(None, [name]))
+        if model is not self.saved and "seed" in model.settings:
+            model = model.with_settings(seed=self.seed)
         return model.with_settings(**parse_settings(settings)) if settings else model
 
     def fitted(
@@ -153,6 +155,10 @@ class Session:
                     f"{model.name} takes no --network. Choose balanced, rwnn or usnn."
                 )
             graphs = model.given_networks | graphs | {"network": sn.read_graphml(network)}
+        from simnet.network.rule import RULE_NAMES
+
+        if "network" in graphs and (idle := parse_settings(settings).keys() & set(RULE_NAMES)):
+            note(f"Note: the given network is used as it is, so {', '.join(idle)} has no effect.")
         return (
             model
             if model.is_fitted and not graphs

@@ -39,7 +39,8 @@ def _described(model: Recommender, rivals: Sequence[Recommender]) -> str:
     changed = [
         f"{name}={value}"
         for name, value in model.settings.items()
-        if value is not None and any(other.settings.get(name) != value for other in namesakes)
+        if (value is not None or name not in ("k", "fraction"))
+        and any(other.settings.get(name) != value for other in namesakes)
     ]
     return f"{model.name}({', '.join(changed)})" if changed else model.name
 
@@ -161,18 +162,26 @@ def cross_validate(
         return _metric_table(trials, data, folds, n, seed)
 
 
+def setting_values(name: str, values: Iterable[Any]) -> list[Any]:
+    """The distinct values to try, as plain Python values."""
+    listed = [] if isinstance(values, str) or not isinstance(values, Iterable) else list(values)
+    if not listed:
+        raise ParameterError(f"Give a list of values for {name}; got {values!r}.")
+    return list(
+        dict.fromkeys(value.item() if hasattr(value, "item") else value for value in listed)
+    )
+
+
 def sweep_trials(methods: Methods, parameter: str, values: Iterable[Any]) -> list[Trial]:
     """A trial for each method at each value of one setting."""
-    points = [value.item() if hasattr(value, "item") else value for value in values]
-    if not points:
-        raise ParameterError(f"Give at least one value of {parameter}.")
+    points = setting_values(parameter, values)
     return [
         Trial(
             {"method": name, "parameter": parameter, "value": value},
             model.with_settings(**{parameter: value}),
         )
         for name, model in named_models(methods).items()
-        for value in dict.fromkeys(points)
+        for value in points
     ]
 
 

@@ -12,6 +12,7 @@ import pandas as pd
 
 from simnet.errors import NoEdgeError, ParameterError, check_choice, check_count, check_number
 from simnet.evaluation.assessment import Assessment, refuse_given_networks
+from simnet.evaluation.experiments import setting_values
 from simnet.evaluation.metrics import METRICS
 from simnet.interactions import Interactions, check_data
 from simnet.network.builder import NetworkBuilder, reusing_work
@@ -19,6 +20,7 @@ from simnet.network.rule import NetworkRule
 from simnet.recommenders.balanced import BalancedWalk
 from simnet.recommenders.base import Recommender
 from simnet.recommenders.custom import Scorer
+from simnet.recommenders.low_rank import RANKS
 from simnet.recommenders.methods import DEFAULT_METHOD, Method, as_model
 from simnet.recommenders.on_network import NetworkModel
 from simnet.runtime.blocks import on_cluster, run_blocks, with_progress
@@ -67,7 +69,6 @@ def default_space(model: Recommender, data: Interactions) -> dict[str, list[Any]
     """The values that `tune` tries for each setting of this model."""
     if isinstance(model, NetworkModel):
         return _network_space(model, data)
-    ranks = [2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256]
     balanced = isinstance(model, BalancedWalk)
     usual: dict[str, list[Any]] = {
         "k": _KS[2:-1] if balanced else _KS,
@@ -76,7 +77,7 @@ def default_space(model: Recommender, data: Interactions) -> dict[str, list[Any]
         "item_weight": _steps(0.2, 0.9, 15),
         "depth": [0.0, 0.2, 0.4, 0.6, 0.8, 1.0, 1.3, 1.6, 2.0, 3.0],
         "novelty_boost": _steps(-0.4, 0.4, 21),
-        "rank": [rank for rank in ranks if rank <= min(data.shape)],
+        "rank": [rank for rank in RANKS if rank <= min(data.shape)],
         "alpha": _steps(0, 1.5, 16),
         "beta": _steps(0, 1, 21),
         "power": [0.5, 1, 1.5, 2, 3],
@@ -161,11 +162,8 @@ class _Search:
 
 
 def _checked_space(model: Recommender, space: Space) -> dict[str, list[Any]]:
-    listed = {
-        name: [getattr(v, "item", lambda v=v: v)() for v in values]
-        for name, values in space.items()
-    }
-    if not all(listed.values()) or (not listed and isinstance(model, Scorer)):
+    listed = {name: setting_values(name, values) for name, values in space.items()}
+    if not listed and isinstance(model, Scorer):
         raise ParameterError(
             f"Give space={{setting: [values]}} to say what to try for {model.name}."
         )

@@ -122,6 +122,8 @@ def _add_attributes(nodes: dict[Id, dict[str, Any]], attributes: NodeAttributes)
         attributes = (attributes.set_index(named[0]) if named else attributes).to_dict()
     by_text = {id_text(node): record for node, record in nodes.items()}
     for name, values in attributes.items():
+        if not isinstance(values, Mapping | pd.Series):
+            raise InputError(f"The attribute {name!r} must map ids to values.")
         found = {key: value for key, value in values.items() if id_text(key) in by_text}
         if not found:
             raise InputError(f"No id of the attribute {name!r} is a node. Index it by the ids.")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 from xml.etree.ElementTree import ParseError
@@ -13,7 +13,7 @@ import pandas as pd
 from lxml import etree
 from networkx.readwrite.graphml import GraphMLWriterLxml
 
-from simnet.errors import InputError, check_choice
+from simnet.errors import InputError, ParameterError, check_choice
 from simnet.export.attributes import NodeAttributes, portable, restored
 from simnet.export.tables import write_table
 from simnet.network.convert import check_graph
@@ -23,6 +23,7 @@ from simnet.runtime.files import PathLike, atomic_write
 from simnet.runtime.memory import require_memory
 
 NETWORK_SUFFIXES = (".graphml", ".gexf", ".csv")
+_GEXF_NAMES = {"type", "start", "end", "pid", "parents", "slices", "spells", "viz", "key"}
 _GEPHI_NODE_KEYS = {"label", "x", "y", "size", "r", "g", "b"}
 
 
@@ -91,8 +92,18 @@ def write_graphml(
             raise OSError(str(error)) from error
 
 
+def _renamed(record: dict[str, Any], reserved: Collection[str]) -> dict[str, Any]:
+    """The attributes, with "own_" before each name that the format has its own use for."""
+    return {f"own_{name}" if name in reserved else name: value for name, value in record.items()}
+
+
 def _write_gexf(graph: nx.Graph, path: PathLike, **options: Any) -> None:
     copy = portable(graph, **options)
+    for *_, record in (*copy.nodes(data=True), *copy.edges(data=True)):
+        if record.keys() & _GEXF_NAMES:
+            renamed = _renamed(record, _GEXF_NAMES)
+            record.clear()
+            record.update(renamed)
     if options.get("layout"):
         for _, node in copy.nodes(data=True):
             position = {"x": node.pop("x"), "y": node.pop("y"), "z": 0.0}
@@ -107,7 +118,8 @@ def _write_gexf(graph: nx.Graph, path: PathLike, **options: Any) -> None:
 def edge_table(graph: nx.Graph) -> pd.DataFrame:
     """One row for each edge: ``source``, ``target`` and its attributes."""
     edges = [
-        {"source": u, "target": v} | edge for u, v, edge in check_graph(graph).edges(data=True)
+        {"source": u, "target": v} | _renamed(edge, ("source", "target"))
+        for u, v, edge in check_graph(graph).edges(data=True)
     ]
     return pd.DataFrame(edges, columns=None if edges else ["source", "target", "weight"])
 
@@ -115,12 +127,20 @@ def edge_table(graph: nx.Graph) -> pd.DataFrame:
 def write_network(graph: nx.Graph, path: PathLike, *, raw: bool = False, **options: Any) -> None:
     """Write GraphML, GEXF or an edge-list CSV, by the suffix of `path`.
 
-    `options` are those of `write_graphml`; an edge list has no place for them. `raw` is as
+    `options` are those of `write_graphml`, except for an edge list. `raw` is as
     in `write_table`.
     """
     suffix = Path(path).suffix.lower()
     check_choice("network format", suffix, NETWORK_SUFFIXES)
     if suffix == ".csv":
+        if (
+            options.get("attributes") is not None
+            or options.get("layout")
+            or options.get("communities")
+        ):
+            raise ParameterError(
+                "An edge list cannot hold node attributes. Write .graphml or .gexf."
+            )
         write_table(edge_table(graph), path, raw=raw)
     else:
         (write_graphml if suffix == ".graphml" else _write_gexf)(graph, path, **options)

@@ -54,7 +54,9 @@ def _neutralised(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _flat(table: pd.DataFrame | pd.Series) -> pd.DataFrame:
-    """The table with a meaningful index as columns."""
+    """The table with its index as columns, unless that is unnamed row numbers."""
+    while isinstance(table, pd.DataFrame) and table.index.name in table.columns:
+        table = table.rename_axis(f"{table.index.name}_")
     if isinstance(table, pd.Series):
         return table.rename(table.name or "value").reset_index()
     return (
@@ -65,10 +67,13 @@ def _flat(table: pd.DataFrame | pd.Series) -> pd.DataFrame:
 
 
 def _lists_as_text(table: pd.DataFrame) -> pd.DataFrame:
-    listed = [
-        name for name, column in table.items() if len(column) and isinstance(column.iloc[0], list)
-    ]
-    return table.assign(**{name: table[name].map(json.dumps) for name in listed})
+    def text(cell: Any) -> Any:
+        return json.dumps(cell, default=str) if isinstance(cell, list | dict | set) else cell
+
+    table = table.copy(deep=False)
+    for name in table.columns[table.dtypes == np.dtype(object)]:
+        table[name] = pd.Series(map(text, table[name]), table.index, object)
+    return table
 
 
 def write_csv(
@@ -85,7 +90,11 @@ def write_csv(
 
 def _json_records(table: pd.DataFrame) -> list[str]:
     """Python's own JSON, as pandas would round the floats."""
-    rows = table.astype(object).where(table.notna(), None).to_dict("records")
+    rows = (
+        table.astype(object)
+        .where(table.notna() & ~table.isin([np.inf, -np.inf]), None)
+        .to_dict("records")
+    )
     return [json.dumps(row, ensure_ascii=False, default=str) for row in rows]
 
 
@@ -131,6 +140,7 @@ def write_table(table: pd.DataFrame | pd.Series, path: PathLike, *, raw: bool = 
 
     In ``.csv`` and ``.tsv``, text that a spreadsheet would run as a formula gets an apostrophe
     in front, unless `raw`. ``.json``, ``.jsonl`` and ``.parquet`` are exact; ``.tex`` is LaTeX.
+    The index is written too, unless it is unnamed integers.
     """
     suffix, table = Path(path).suffix.lower() or ".csv", _flat(table)
     check_choice("table format", suffix, TABLE_SUFFIXES)

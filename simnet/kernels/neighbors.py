@@ -188,7 +188,8 @@ def nearest(
     size, values, keys = len(scratch.sums), scratch.values, scratch.keys
     written = 0
     for query in range(len(selves)):
-        if written + k + 1 > len(out.indices):
+        # Room for k neighbours, a self-loop, and one more that is written and then rejected.
+        if written + k + 2 > len(out.indices):
             return query
         columns = queries.indices[queries.indptr[query] : queries.indptr[query + 1]]
         popular = work = 0

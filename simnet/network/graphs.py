@@ -71,7 +71,7 @@ def described_graph(
     columns = {
         "weight": edges.data,
         "similarity": similarities,
-        "shared": np.concatenate(list(blocks)),
+        "shared": np.concatenate([np.empty(0, np.int64), *blocks]),
     }
     if len(members) < len(ids):
         indices = np.searchsorted(members, edges.indices).astype(np.uint32)

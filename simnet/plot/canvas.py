@@ -115,7 +115,9 @@ def figure_bytes(drawn: Any, kind: str) -> bytes:
     """The figure as a file's content, the same on every run."""
     buffer = io.BytesIO()
     with mpl.rc_context({"svg.hashsalt": "simnet"}):
-        figure_of(drawn).savefig(buffer, format=kind, dpi=150, metadata=_METADATA[kind])
+        figure_of(drawn).savefig(
+            buffer, format=kind, dpi=150, bbox_inches="tight", metadata=_METADATA[kind]
+        )
     return buffer.getvalue()
 
 

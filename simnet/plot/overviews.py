@@ -52,7 +52,9 @@ def overview(
     count = min(int(discs.community.max()) + 1, MOST_DISCS)
     ax = one_axes(ax, (10.5, 6.4))
     _draw_ties(ax, discs, count)
-    corners = discs.centers[:, None] + discs.radii[:, None, None] * np.array([[-1.06], [1.06]])
+    corners = discs.centers[:, None] + (discs.radii[:, None, None] + 1) * np.array(
+        [[-1.03], [1.03]]
+    )
     low, high = corners.min(axis=(0, 1)), corners.max(axis=(0, 1))
     turn = np.linspace(0, 2 * np.pi, 80)
     for number, (center, radius) in enumerate(zip(discs.centers, discs.radii, strict=True)):

@@ -10,13 +10,13 @@ from simnet.errors import ParameterError
 from simnet.reading.delimited import OTHER_FORMATS
 from simnet.reading.names import rank, roles_of
 from simnet.reading.table import Table
-from simnet.reading.values import is_blank, looks_like_times, parse_numbers
+from simnet.reading.values import HIGHEST_USUAL_RATING, is_blank, looks_like_times, parse_numbers
 
 # A name, a position from 0, False for "there is none", or None for "find it".
 Column = str | int | None
 ROLES = ("user", "item", "rating", "count", "timestamp")
-_HIGHEST_USUAL_RATING = 10
 _SAMPLE = 2000
+_ANY_VALUE = ("value", "weight", "label", "")
 
 
 def _chosen(table: Table, role: str, choice: str | int) -> int:
@@ -48,7 +48,7 @@ def _kind(table: Table, column: int) -> str:
         return "time"
     if np.isnan(parse_numbers(top)).mean() > 0.5:
         return "text"
-    return "scale" if np.nanmax(np.abs(parse_numbers(cells))) <= _HIGHEST_USUAL_RATING else "number"
+    return "scale" if np.nanmax(np.abs(parse_numbers(cells))) <= HIGHEST_USUAL_RATING else "number"
 
 
 def _is_row_number(table: Table, column: int) -> bool:
@@ -90,7 +90,13 @@ def _ids_by_position(table: Table, roles: dict[str, int], free: list[int]) -> No
         raise table.unclear(f"There is no {' and no '.join(missing)} column.")
     # With one id column named, position says nothing about the other unless it comes next.
     named = max(roles.get("user", -1), roles.get("item", -1))
-    if table.header and len(usable) > len(missing) and named > usable[0]:
+    spare = len(usable) - len(missing)
+    if (
+        table.header
+        and spare
+        and named >= 0
+        and (named > usable[0] or (spare > 1 and len(roles) > 1))
+    ):
         options = " and ".join(f"{role}=" for role in missing)
         raise table.unclear(f"Give {options} to choose among the columns.")
     roles.update(zip(missing, usable, strict=False))
@@ -102,7 +108,9 @@ def _value_by_position(table: Table, free: list[int], has_cut: bool) -> int | No
     """The unnamed column of ratings, if one is there and leaves no doubt."""
     if table.header:
         free = [
-            at for at in free if not roles_of(table.header[at]) and not _is_row_number(table, at)
+            at
+            for at in free
+            if not roles_of(table.header[at]) - {"label"} and not _is_row_number(table, at)
         ]
     kinds = {at: _kind(table, at) for at in free}
     kinds = {at: kind for at, kind in kinds.items() if kind not in ("empty", "time")}
@@ -110,8 +118,11 @@ def _value_by_position(table: Table, free: list[int], has_cut: bool) -> int | No
         return None
     first, scales = next(iter(kinds)), [at for at, kind in kinds.items() if kind == "scale"]
     simple = table.header is None or table.cells.shape[1] <= 4
+    # Among usual names, an unusual one is no ground for a guess: it could be a weekday or a rank.
+    odd = table.header and any(rank(name, "user") is not None for name in table.header)
+    odd = odd and table.header and table.header[first].lower() not in _ANY_VALUE and not has_cut
     if simple and (kinds[first] == "scale" or (kinds[first] == "number" and has_cut)):
-        if table.header is None or scales in ([], [first]):
+        if table.header is None or (scales in ([], [first]) and not odd):
             return first
     elif not scales and not (simple and (kinds[first] == "number" or table.header is None)):
         return None
@@ -144,6 +155,8 @@ def find_columns(table: Table, choices: Mapping[str, Column], has_cut: bool) -> 
         if len(found) > 1 and role not in ("timestamp", "label"):
             names = " and ".join(map(table.name, found))
             raise table.unclear(f"{names} could each be the {role}. Choose one with {role}=.")
+        if role == "label":
+            found = [at for at in found if _kind(table, at) == "text"]
         if role == "timestamp" and len(found) > 1:
             found = [at for at in found if _kind(table, at) == "time"] or found
         if found:

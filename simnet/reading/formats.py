@@ -17,7 +17,7 @@ from simnet.ids import id_text
 from simnet.reading.delimited import Delimited, best_split
 from simnet.reading.sources import Source
 from simnet.reading.table import Layout, Table, find_layout, frame_table
-from simnet.reading.values import is_blank
+from simnet.reading.values import HIGHEST_USUAL_RATING, is_blank, parse_numbers
 from simnet.runtime.blocks import thread_count
 from simnet.runtime.memory import require_memory
 
@@ -53,7 +53,17 @@ def read_table(
             source.name, cells, layout.header, lambda at: f"row {at + above}", layout.notes
         )
         return from_wide(table) if format == "wide" else table
-    text = source.as_utf8(encoding)
+    encoding = encoding or source.likely_encoding()
+    table = _text_table(sources, source.as_utf8(encoding), format, given)
+    if not encoding.lower().startswith(("ascii", "utf")):
+        table.notes.append(f"text read as {encoding}")
+    return table
+
+
+def _text_table(
+    sources: Sequence[Source], text: bytes, format: str, given: Collection[str]
+) -> Table:
+    source = sources[0]
     if _NETFLIX_BLOCK.match(text) or len(sources) > 1:
         return _netflix(sources)
     if re.match(rb'\s*(\[\s*)?\{\s*"', text):
@@ -79,7 +89,7 @@ def _parquet(source: Source) -> Table:
         size = file.metadata.num_rows * file.metadata.num_columns * _BYTES_PER_CELL
         require_memory(size, f"Reading {source.name}", "Read a part of the file.")
         return frame_table(file.read(use_threads=thread_count() > 1), source.name)
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, ValueError, LookupError, TypeError) as error:
         raise InputError(f"Cannot read {source.name} as Parquet: {error}") from error
 
 
@@ -94,7 +104,9 @@ def _sheet(source: Source, sheet: str | None, given: Collection[str]) -> list[li
         grids = {
             name: [
                 [id_text(cell) for cell in row]
-                for row in book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                for row in book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                    skip_empty_area=False
+                )
             ]
             for name in ([sheet] if sheet else book.sheet_names)
         }
@@ -177,6 +189,18 @@ def from_wide(table: Table) -> Table:
     """A table with a row for each user and a column for each item, as one row a filled cell."""
     if table.header is None or len(table.header) < 2:
         raise table.unclear("A wide table needs a header that names an item for each column.")
+    highest = np.array(
+        [np.nanmax(parse_numbers(table.cells[at]), initial=0) for at in table.cells][1:]
+    )
+    beyond = np.flatnonzero(highest > HIGHEST_USUAL_RATING)
+    # Counts vary this much too, but then not every other column stops at one ceiling.
+    others = np.delete(highest, beyond)
+    if 0 < 2 * len(beyond) <= len(others) and np.mean(others == others.max()) >= 0.5:
+        raise InputError(
+            f"{table.source}: column {table.name(beyond[0] + 1)} goes up to "
+            f"{highest[beyond[0]]:g}, off the scale of the others. "
+            "Remove the columns that are not items."
+        )
     parts = []
     for column, item in enumerate(table.header[1:], 1):
         cells = table.cells[column]

@@ -37,17 +37,17 @@ def _from_table(table: Table) -> dict[str, str]:
     return {id_text(item).strip(): str(label).strip() for item, label in pairs}
 
 
-def read_labels(labels: Labels | Source, encoding: str | None = None) -> dict[str, str]:
+def read_labels(labels: Labels | Source) -> dict[str, str]:
     """Each label, under the text of its item's id."""
     if isinstance(labels, str | os.PathLike):
         labels = open_titles(labels)
     if isinstance(labels, Source):
         if re.search(r"movie_titles\.(csv|txt)$", labels.name):
             # The Netflix Prize leaves the commas in its titles unquoted.
-            text = labels.as_utf8(encoding).decode()
+            text = labels.as_utf8(labels.likely_encoding()).decode()
             if found := re.findall(r"(?m)^(\d+),(?:\d{4}|NULL),(.+)$", text):
                 return dict(found)
-        return _from_table(read_table([labels], encoding=encoding, given=("title", "label")))
+        return _from_table(read_table([labels], given=("title", "label")))
     if isinstance(labels, Mapping | pd.Series):
         return {id_text(item): str(label) for item, label in labels.items() if not pd.isna(label)}
     return _from_table(frame_table(labels, "the labels"))

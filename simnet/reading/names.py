@@ -11,7 +11,8 @@ _NAMES = {
         "customer cust member reviewer visitor client username person account profile reader "
         "listener viewer buyer shopper player student subscriber rater benutzer nutzer kunde "
         "utilisateur usuario cliente",
-        "session author name",
+        "email emailaddress",
+        "session author",
     ),
     "item": (
         "item iid movie product stockcode sku isbn asin parentasin business film",
@@ -20,7 +21,10 @@ _NAMES = {
         "artist album",
         "title itemname movietitle moviename productname booktitle songname trackname artistname",
     ),
-    "rating": ("rating ratings stars star bookrating overall rate", "score grade vote bewertung"),
+    "rating": (
+        "rating ratings stars star bookrating overall rate",
+        "score grade vote bewertung liked like preference feedback",
+    ),
     "count": (
         "count counts plays playcount quantity qty listens listencount views clicks purchases "
         "visits checkins frequency freq times units hours playtime menge anzahl",
@@ -36,7 +40,11 @@ _RANKS = {
     role: {name: rank for rank, names in enumerate(tiers) for name in names.split()}
     for role, tiers in _NAMES.items()
 }
-_LAST_WORD = {"rating": 5, "count": 5, "timestamp": 5}
+# Words that give a longer name its role, such as "Lineitem sku" or "played_at".
+_LAST_WORDS = {role: set(_RANKS[role]) for role in ("rating", "count", "timestamp")}
+_LAST_WORDS |= {"item": {"sku", "isbn", "asin"}, "timestamp": _LAST_WORDS["timestamp"] | {"at"}}
+_FIRST_WORDS = {"count": {"qty", "quantity", "times", "num", "count"}}
+_BY_ONE_WORD = 9
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_]+")
 _ID_WORDS = ("id", "ids", "idx", "no", "nr", "number", "code", "key")
 
@@ -54,8 +62,8 @@ def rank(name: object, role: str) -> int | None:
     for spelling in spellings:
         if spelling in ranks:
             return ranks[spelling]
-    if role in _LAST_WORD and words and words[-1] in ranks:
-        return _LAST_WORD[role]
+    if words and (words[-1] in _LAST_WORDS.get(role, ()) or words[0] in _FIRST_WORDS.get(role, ())):
+        return _BY_ONE_WORD
     return None
 
 

@@ -10,9 +10,11 @@ import numpy as np
 
 from simnet.errors import InputError, SimnetWarning, check_number
 from simnet.reading.records import Records
+from simnet.reading.values import HIGHEST_USUAL_RATING
 from simnet.rows import Array
 
 LIKED_SHARE_OF_SCALE = 0.6
+_FEWEST_LIKED = 0.03
 
 
 class Pairs(NamedTuple):
@@ -83,6 +85,15 @@ def _default_cut(ratings: Array) -> tuple[float, str]:
             f"0 is the commonest rating ({zeros / len(ratings):.0%} of rows) on a scale up to "
             f"{highest:g}, so it may mean 'not rated'. Give min_rating=0 to keep every row, or "
             f"min_rating={LIKED_SHARE_OF_SCALE * highest:g} to keep only high ratings."
+        )
+    # One typo, or a code such as 99, would otherwise set the scale and leave few other links.
+    liked = ratings >= LIKED_SHARE_OF_SCALE * highest
+    rest = ratings[~liked].max(initial=0)
+    apart = highest > HIGHEST_USUAL_RATING >= rest > 0 and ratings[liked].min() > 2 * rest
+    if liked.mean() < (0.5 if apart else _FEWEST_LIKED) and rest > 0:
+        raise InputError(
+            f"Most ratings go up to {rest:g}, but {liked.sum():,} are as high as {highest:g}. "
+            "Correct those, or give min_rating= to say what a like is."
         )
     why = f" ({LIKED_SHARE_OF_SCALE:.0%} of the highest rating, {highest:g})"
     return float(f"{LIKED_SHARE_OF_SCALE * highest:.12g}"), why

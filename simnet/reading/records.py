@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -13,9 +14,12 @@ from simnet.errors import InputError
 from simnet.ids import encode_ids, id_text
 from simnet.reading.columns import Column, find_columns
 from simnet.reading.table import Table
-from simnet.reading.values import is_blank, number_column, time_column
+from simnet.reading.values import is_blank, number_column, parse_numbers, time_column
 from simnet.rows import Array
 from simnet.runtime.blocks import run_blocks
+
+_WHOLE_FLOAT = re.compile(r"(0|[1-9]\d*)\.0")
+_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt):?", re.IGNORECASE)
 
 
 @dataclass
@@ -50,6 +54,9 @@ def _id_codes(table: Table, column: int, trim: bool) -> tuple[Array, pd.Index]:
                 record = table.cells.index[np.argmax(codes == code)]
                 raise table.error_at(record, "an id runs over several lines; is a quote unclosed?")
         texts = [text.strip() for text in texts]
+        # One blank id is enough for pandas to save a whole column as 17850.0 and so on.
+        if all(_WHOLE_FLOAT.fullmatch(text) for text in texts if text):
+            texts = [text.removesuffix(".0") for text in texts]
     blank = np.array([not text.strip() for text in texts] + [True])
     if blank[:-1].any():
         codes[blank[codes]] = -1
@@ -62,6 +69,15 @@ def _encode_used(codes: Array, distinct: pd.Index) -> tuple[pd.Index, Array]:
     positions = np.zeros(len(distinct), np.int32)
     ids, positions[used] = encode_ids(distinct[used])
     return ids, positions[codes]
+
+
+def _ends_in_a_total(table: Table, roles: Mapping[str, int]) -> bool:
+    """Whether the last row is a spreadsheet's total, which would pass for the highest rating."""
+    if not any(_TOTAL.fullmatch(str(cell).strip()) for cell in table.cells.iloc[-1]):
+        return False
+    columns = [roles[role] for role in ("rating", "count", "item") if role in roles]
+    numbers = (parse_numbers(table.cells[column]) for column in columns)
+    return any(np.isclose(np.nansum(column[:-1]), column[-1]) for column in numbers)
 
 
 def read_records(
@@ -77,6 +93,7 @@ def read_records(
     )
     (user_codes, users), (item_codes, items) = coded
     complete = (user_codes >= 0) & (item_codes >= 0)
+    complete[-1] &= not _ends_in_a_total(table, roles)
     without_id = 0
     if not complete.all():
         rest = table.cells[~complete]
@@ -105,10 +122,16 @@ def read_records(
     if "label" in roles:
         titles = pd.DataFrame({"item": item_at, "label": table.cells[roles["label"]].array})
         titles = titles[~is_blank(titles["label"])].drop_duplicates().astype({"label": str})
+        if len(titles) > 2 * len(items):  # it changes from row to row, so it names something else
+            titles = titles[:0]
+            del roles["label"]
         # The first in alphabetical order, so that the order of rows does not matter.
         titles = titles.sort_values("label").drop_duplicates("item")
         ids = map(id_text, items[titles["item"]])
         records.labels = dict(zip(ids, titles["label"].str.strip(), strict=True))
     meanings = ", ".join(f"{role} = {table.name(column)}" for role, column in roles.items())
+    unused = [table.name(at) for at in table.cells if at not in roles.values()]
+    if unused:
+        meanings += f"; not used: {', '.join(unused[:12])}{', ...' * (len(unused) > 12)}"
     records.notes = [f"columns: {meanings}", *table.notes]
     return records

@@ -6,6 +6,7 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import re
 import zipfile
 import zlib
@@ -56,14 +57,15 @@ class Source(NamedTuple):
     def is_parquet(self) -> bool:
         return self.content.startswith(b"PAR1")
 
-    def as_utf8(self, encoding: str | None) -> bytes:
+    def likely_encoding(self) -> str:
+        whole = len(self.content) + 1
+        found = chardet.detect(self.content, max_bytes=whole, include_encodings=_USUAL_ENCODINGS)
+        return found["encoding"] or "utf-8"
+
+    def as_utf8(self, encoding: str) -> bytes:
         """The text in UTF-8, with plain line ends and no byte order mark."""
-        content = self.content
-        encoding = encoding or chardet.detect(
-            content, max_bytes=len(content) + 1, include_encodings=_USUAL_ENCODINGS
-        ).get("encoding")
         try:
-            text = content.decode(encoding or "utf-8")
+            text = self.content.decode(encoding)
         except LookupError:
             raise ParameterError(f"Unknown encoding {encoding!r}.") from None
         except UnicodeError as error:
@@ -151,10 +153,17 @@ def _read(path: Path) -> bytes:
 
 def open_ratings(path: PathLike) -> tuple[list[Source], Source | None]:
     """The file or files of ratings at `path`, and the titles packed with them, if any."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(
+            f"Expected a path, got {type(path).__name__}. "
+            "For a table in memory, use Interactions.from_frame."
+        )
     with naming_failures(path):
         members = _members(Path(path).expanduser())
         if isinstance(members, Source):
             return [members], None
+        if "simnet-model.json" in members:
+            raise InputError(f"{path} is a saved model. Its data is sn.load(path).data.")
         chosen = _choose(str(path), members, _RATINGS, _NETFLIX)
         titles = [name for name in members if _TITLES.fullmatch(PurePosixPath(name).name)]
         titles = [name for name in titles if name not in chosen][:1]

@@ -89,6 +89,10 @@ def _is_header(row: Sequence[str], below: Sequence[Sequence[str]], given: Collec
         column = [other[at] for other in below if at < len(other) and other[at]]
         if cell and column and all(map(NUMBER.fullmatch, column)):
             return True
+    # Words above ids such as u1 and T3.
+    coded = [re.search(r"\d", cell) for other in below for cell in other if cell]
+    if len(below) > 2 and all(coded) and not re.search(r"\d", "".join(row)):
+        return True
     named = [cell for cell in row if roles_of(cell)]
     sure = any(rank(cell, role) == 0 for cell in named for role in ("user", "item"))
     return (sure or len(named) > 1) and not any(cell in other for other in below for cell in named)

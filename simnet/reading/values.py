@@ -13,7 +13,11 @@ from simnet.errors import InputError
 from simnet.reading.table import NUMBER, Table
 from simnet.rows import Array
 
-_GROUPED = r"[-+]?[1-9]\d{0,2}([,' \u00a0\u202f]\d{3})+(\.\d+)?"
+HIGHEST_USUAL_RATING = 10
+_GROUPED = r"[-+]?[1-9]\d{0,2}([,' ]\d{3})+(\.\d+)?"
+_DOTTED_MILLIONS = r"[1-9]\d{0,2}(\.\d{3}){2,}"
+_WORDS = dict.fromkeys(("true", "yes", "like", "liked"), "1")
+_WORDS |= dict.fromkeys(("false", "no", "dislike", "disliked"), "0")
 _YEAR_LAST = r"\d{1,2}[-/.]\d{1,2}[-/.]\d{2,4}\b"
 
 
@@ -48,7 +52,14 @@ def parse_numbers(cells: pd.Series, *, counts: bool = False) -> Array:
     numbers = _plain_numbers(cells)
     if numbers is None:
         codes, texts = _distinct_text(cells)
-        texts = texts.str.replace("\u2212", "-").str.lower().replace({"true": "1", "false": "0"})
+        texts = (
+            texts.str.normalize("NFKC")
+            .str.replace("\u2212", "-")
+            .str.lower()
+            .replace(_WORDS)
+            .str.replace(r"\s*stars?$", "", regex=True)
+        )
+        texts = texts.mask(texts.str.fullmatch(_DOTTED_MILLIONS), texts.str.replace(".", ""))
         grouped = texts.str.fullmatch(_GROUPED)
         if counts and not (texts.str.contains(",") & ~grouped).any():
             texts = texts.mask(grouped, texts.str.replace(r"[^-+.\d]", "", regex=True))
@@ -62,7 +73,9 @@ def _bad_cell(table: Table, column: int, bad: Array, wanted: str) -> InputError:
     cell = table.cells[column].iloc[at]
     found = "nothing" if pd.isna(cell) is True or not str(cell).strip() else repr(str(cell)[:40])
     return table.error_at(
-        table.cells.index[at], f"expected {wanted} in column {table.name(column)}, found {found}."
+        table.cells.index[at],
+        f"expected {wanted} in column {table.name(column)}, found {found}. "
+        "Correct or remove the row.",
     )
 
 
@@ -109,7 +122,7 @@ def looks_like_times(cells: pd.Series) -> bool:
     top = cells.iloc[:200]
     top = top[~is_blank(top)]
     dates = top.astype(str).str.contains(r"\d[-/.]\d{1,2}[-/.]\d|\d [A-Za-z]{3,9},? \d{4}")
-    return bool(len(top) and (dates.all() or (parse_numbers(top) >= 1e8).all()))
+    return bool(len(top) and (dates.all() or (parse_numbers(top, counts=True) >= 1e8).all()))
 
 
 def time_column(table: Table, column: int, dayfirst: bool | None) -> Array:

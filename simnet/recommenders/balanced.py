@@ -248,8 +248,9 @@ class BalancedWalk(Recommender):
         data, weights = self.data, self._users.weights
         similarities = self._builder.search.between(data.links.rows, weights)
         record = self._builder.rule.record() | {"layer": "balanced"}
-        directed = self._state.get("given", {}).get("directed", False)
-        graph = described_graph(data, "user", weights, similarities, record, directed=directed)
+        graph = described_graph(
+            data, "user", weights, similarities, record, directed=self._is_directed
+        )
         for name in _LAYER_ATTRIBUTES:
             values = zip(data.users.tolist(), self._state[name].tolist(), strict=True)
             nx.set_node_attributes(graph, dict(values), name)

@@ -20,7 +20,7 @@ from simnet.products import Block, as_rows
 from simnet.ranking import ListRule
 from simnet.recommenders.query import Parts, Query, explanation_table
 from simnet.rows import Array, Rows
-from simnet.runtime.blocks import blas_threads, on_cluster, run_blocks, spans
+from simnet.runtime.blocks import blas_threads, on_cluster, on_this_machine, run_blocks, spans
 from simnet.runtime.files import PathLike
 from simnet.runtime.memory import require_memory
 
@@ -53,6 +53,12 @@ class Recommender:
         self._state: State = {}
         self._check()
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        # What was learnt belongs to the old setting, so the model must be fitted again.
+        if name in self.__dataclass_fields__ and getattr(self, name, None) != value:
+            self.__dict__["_data"] = None
+        super().__setattr__(name, value)
+
     def _check(self) -> None:
         """Refuse settings that are out of range."""
 
@@ -81,7 +87,7 @@ class Recommender:
         """The settings, by name."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
-    def with_settings(self, **changes: Any) -> Self:
+    def with_settings(self, /, **changes: Any) -> Self:
         """An unfitted copy with some settings changed."""
         for name in changes:
             check_choice(f"setting of {self.name}", name, self.settings)
@@ -100,6 +106,10 @@ class Recommender:
     @property
     def has_given_network(self) -> bool:
         return any(name.startswith("given") for name in self._state)
+
+    @property
+    def _is_directed(self) -> bool:
+        return bool(self._state.get("given", {}).get("directed", False))
 
     @property
     def is_fitted(self) -> bool:
@@ -245,7 +255,8 @@ class Recommender:
                 lists.append(block)
                 done += len(block[0])
                 if (done - first) * rule.length >= part_rows and done < len(rows):
-                    yield self._list_table(*_joined(lists), rows[first:done])
+                    with on_this_machine():  # the caller's own work, between parts
+                        yield self._list_table(*_joined(lists), rows[first:done])
                     lists, first = lists[:1], done
         yield self._list_table(*_joined(lists), rows[first:])
 
@@ -350,7 +361,9 @@ class Recommender:
             rows.keep(np.isin(rows.indices, members)),
             {"center": data.users[center].tolist()[0]},
         )
-        return described_graph(data, "user", rows, None, record, directed=True, members=members)
+        return described_graph(
+            data, "user", rows, None, record, directed=self._is_directed, members=members
+        )
 
     def save(self, path: PathLike) -> None:
         """Write the model, with its data, to one file that `load` reads."""

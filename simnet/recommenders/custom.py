@@ -44,7 +44,7 @@ class Scorer(Recommender):
     def settings(self) -> dict[str, Any]:
         return dict(self._settings)
 
-    def with_settings(self, **changes: Any) -> Self:
+    def with_settings(self, /, **changes: Any) -> Self:
         for name in changes:
             check_choice(f"setting of {self.name}", name, self._settings)
         return type(self)(self._function, self.name, **(self._settings | changes))

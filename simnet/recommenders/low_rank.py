@@ -19,7 +19,7 @@ from simnet.rows import Array, Rows
 from simnet.runtime.blocks import blas_threads, thread_count
 from simnet.runtime.memory import require_memory
 
-_RANKS = (2, 4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)
+RANKS = (2, 4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)
 # The search stops after this many ranks that are no better.
 _PATIENCE = 2
 
@@ -55,6 +55,8 @@ class _LowRank(Recommender):
         if rank > min(data.shape):
             raise ParameterError(f"rank must be at most {min(data.shape):,} for this data.")
         require_memory(48 * rank * sum(data.shape), f"Factors of rank {rank:,}", "Lower the rank.")
+        import sklearn.decomposition  # noqa: F401  # only a loaded library's threads can be limited
+
         with blas_threads(thread_count()):
             users, items = self._factorize(data.matrix, rank)
         return {"users": users, "items": np.ascontiguousarray(items)}
@@ -64,7 +66,7 @@ class _LowRank(Recommender):
         if data.n_links < 2:
             return 1
         held, gains = HeldOut(data, self.seed), list[float]()
-        ranks = [rank for rank in _RANKS if rank <= min(data.shape)]
+        ranks = [rank for rank in RANKS if rank <= min(data.shape)]
         for rank in ranks:
             gains.append(held.gain(self.with_settings(rank=rank)))
             if len(gains) - np.argmax(gains) > _PATIENCE:

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import networkx as nx
+import numpy as np
 
 from simnet.errors import ParameterError
+from simnet.ids import find
 from simnet.interactions import Interactions
 from simnet.network.builder import NetworkBuilder
 from simnet.network.convert import to_rows
@@ -16,6 +18,7 @@ from simnet.network.rule import NetworkRule
 from simnet.recommenders.base import Recommender, State
 from simnet.recommenders.query import Query
 from simnet.rows import Array, Rows
+from simnet.similarity import best_of
 
 
 def read_network(graph: nx.Graph, ids: Any, weight: str | None) -> tuple[Rows, dict[str, Any]]:
@@ -61,7 +64,8 @@ class NetworkModel(Recommender, NetworkRule):
         if network is None:
             return self._build(NetworkBuilder(data.links, NetworkRule.of(self.settings)))
         weights, given = read_network(network, data.users, weight)
-        return {"weights": weights, "given": given}
+        members = np.isin(np.arange(len(data.users)), find(data.users, list(network)))
+        return {"weights": weights, "given": given, "members": members}
 
     def _build(self, builder: NetworkBuilder) -> State:
         return {"weights": builder.build(weighted=True)}
@@ -77,10 +81,22 @@ class NetworkModel(Recommender, NetworkRule):
         if query.users is not None and "weights" in self._state:
             stored: Rows = self._state["weights"]
             return stored.take(query.users)
-        return self._builder.weighted(self._builder.neighbors(query.links, query.users))
+        builder = self._builder
+        if "members" not in self._state:
+            return builder.weighted(builder.neighbors(query.links, query.users))
+        # A user who was removed from the graph advises no newcomer either.
+        similar = builder.search.nearest(query.links)
+        similar = similar.keep(self._state["members"][similar.indices])
+        return builder.weighted(
+            similar.keep(best_of(similar.data, builder.limit, builder.rule.threshold))
+        )
 
     def edges(self, kind: str, at: Array) -> Rows | None:
         return self._weights(Query.of_users(self.data, at)) if kind == "user" else None
+
+    @property
+    def _is_directed(self) -> bool:
+        return bool(self._state.get("given", {}).get("directed", self._builder.rule.directed))
 
     @property
     def given_networks(self) -> dict[str, nx.Graph]:
@@ -93,6 +109,8 @@ class NetworkModel(Recommender, NetworkRule):
             return whole_graph(data, "user", self._builder)
         weights, rule = self._state["weights"], given["rule"]
         similarities = self._builder.search.between(data.links.rows, weights) if rule else None
+        members = np.flatnonzero(self._state["members"])
+        edges = weights.take(members)
         return described_graph(
-            data, "user", weights, similarities, rule, directed=given["directed"]
+            data, "user", edges, similarities, rule, directed=self._is_directed, members=members
         )

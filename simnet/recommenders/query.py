@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from simnet.errors import SimnetWarning
+from simnet.errors import ParameterError, SimnetWarning
 from simnet.ids import Ids, as_list, find, locate
 from simnet.interactions import Interactions
 from simnet.rows import ALL_ONES, Array, Rows
@@ -34,6 +34,10 @@ class Query(NamedTuple):
     @classmethod
     def of_history(cls, data: Interactions, history: Ids) -> Query:
         """One newcomer. Items that the data has never seen can say nothing, and are left out."""
+        if isinstance(history, Mapping | pd.DataFrame):
+            raise ParameterError(
+                "A history lists only liked items. Pass disliked ones as exclude=."
+            )
         items = as_list(history)
         positions = find(data.items, items)
         if (positions < 0).all():

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -83,7 +83,7 @@ def run_resumably(
     experiment = _Forgiving(splits, trials, lengths, seed, _arrays)
     for fold, number, arrays in experiment.run(lambda *pair: pair in missing, _TRIALS_PER_TASK):
         with atomic_write(path(fold, number)) as stream:
-            np.savez_compressed(stream, allow_pickle=False, **arrays)
+            np.savez_compressed(stream, **cast(dict[str, Any], arrays))
 
     results, shares, ranks, skipped = [], [], dict[str, Array](), []
     for number, trial in enumerate(trials):

@@ -12,7 +12,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -94,7 +94,18 @@ def on_cluster(client: Any) -> Iterator[None]:
         return
     from simnet.runtime.cluster import ClusterRunner
 
-    token = remote_runner.set(ClusterRunner(client))
+    with _running_on(ClusterRunner(client)):
+        yield
+
+
+def on_this_machine() -> AbstractContextManager[None]:
+    """Within this, blocks run here, even inside `on_cluster`."""
+    return _running_on(None)
+
+
+@contextmanager
+def _running_on(runner: ClusterRunner | None) -> Iterator[None]:
+    token = remote_runner.set(runner)
     try:
         yield
     finally:

@@ -31,8 +31,8 @@ def _draft_of(target: Path) -> Path:
 def make_folder(path: PathLike) -> Path:
     """Create the folder `path`, if it is missing, and return it."""
     with _naming_failures(path):
-        Path(path).mkdir(parents=True, exist_ok=True)
-    return Path(path)
+        (folder := Path(path).expanduser()).mkdir(parents=True, exist_ok=True)
+    return folder
 
 
 @contextmanager
