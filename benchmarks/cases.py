@@ -117,17 +117,18 @@ def similarities(given: Inputs) -> Iterator[tuple[str, Callable[[], Case]]]:
     yield "cosine threshold", threshold
 
 
-def similaripy_vote(links: Any, **quiet: Any) -> Any:
+def similaripy_vote(links: Any, hidden: Any, **quiet: Any) -> Any:
     network = similaripy.cosine(links, k=K + 1, **quiet)
-    return similaripy.dot_product(network, links, k=N, filter_cols=links, **quiet)
+    return similaripy.dot_product(network, links, k=N, filter_cols=hidden, **quiet)
 
 
 def vote(given: Inputs) -> Case:
     def ours() -> Any:
         return sn.Vote(k=K, normalize=False).fit(given.fresh()).recommend(n=N)
 
-    # The sides break ties among neighbours differently, and only we hide disliked items.
-    peer = partial(similaripy_vote, given.links, **given.quiet)
+    # The sides break ties among neighbours differently, so they agree only on average.
+    rated = sp.csr_matrix(given.train.rated.to_csr(), dtype=np.float32)
+    peer = partial(similaripy_vote, given.links, rated, **given.quiet)
 
     def best(lists: Any) -> float:
         return float(lists.query("rank == 1")["score"].mean())

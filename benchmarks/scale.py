@@ -40,7 +40,9 @@ def _from_csv(threads: int) -> None:
         def peer() -> object:
             liked = pd.read_csv(path, engine="pyarrow").query("rating >= 3")
             links = sp.csr_matrix((np.ones(len(liked), np.float32), (liked["user"], liked["item"])))
-            return similaripy_vote(links, verbose=False, format_output="csr", num_threads=threads)
+            return similaripy_vote(
+                links, links, verbose=False, format_output="csr", num_threads=threads
+            )
 
         report("70,000 users, CSV to lists: default", partial(ours, sn.method()))
         report("70,000 users, CSV to lists: k=100 walk", partial(ours, sn.RandomWalk(k=K)))

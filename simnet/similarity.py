@@ -74,8 +74,9 @@ class SimilaritySearch:
         self._popular = int(popular.sum())
         bits = np.zeros(self._popular * words, np.uint64)
         neighbors.fill_bits(links.columns, bit_start, bits)
+        one = np.ones(int(not formula.item_power and self._popular < 2**24), np.float32)
         self._index = neighbors.Index(
-            links.columns, self._weights, bit_start, bits, totals, formula.discount
+            links.columns, self._weights, bit_start, bits, totals, one, formula.discount
         )
 
     def _totals(self, rows: Rows, power: float) -> Array:

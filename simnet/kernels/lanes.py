@@ -100,6 +100,16 @@ def add_where(_: Any, total: Any, bits: Any, amount: Any) -> Any:
 
 
 @_operation
+def widen(_: Any, lanes: Any) -> Any:
+    """Single precision as double."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fpext(arguments[0], context.get_value_type(signature.return_type))
+
+    return _Lanes(types.float64)(lanes), build
+
+
+@_operation
 def larger(_: Any, first: Any, second: Any) -> Any:
     """The larger of the two in each lane."""
 

@@ -30,6 +30,7 @@ class Index(NamedTuple):
     bit_start: Array  # where a column's bit set starts in `bits`, or -1
     bits: Array
     totals: Array  # each row's total in the denominator, padded to whole lanes
+    one: Array  # a single-precision 1 if that is every column's weight; else empty
     discount: float  # see `similarity_of`
 
 
@@ -72,9 +73,17 @@ def _compare_with_all(
     holders, sums = index.holders, scratch.sums
     for word in range(len(sums) // LANES):
         total = lanes.zeros(sums)
-        for slot in range(popular):
-            bits = index.bits[np.uint64(scratch.bit_start[slot] + word)]
-            total = lanes.add_where(total, bits, scratch.bit_weight[slot])
+        if len(index.one):
+            # Whole counts are exact in single precision, which takes half the additions.
+            count = lanes.zeros(index.one)
+            for slot in range(popular):
+                bits = index.bits[np.uint64(scratch.bit_start[slot] + word)]
+                count = lanes.add_where(count, bits, np.float32(1))
+            total = lanes.widen(count)
+        else:
+            for slot in range(popular):
+                bits = index.bits[np.uint64(scratch.bit_start[slot] + word)]
+                total = lanes.add_where(total, bits, scratch.bit_weight[slot])
         lanes.store(sums, word * LANES, total)
     for column in columns:
         if index.bit_start[column] < 0:
