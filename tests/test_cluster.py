@@ -23,9 +23,10 @@ class Cluster:
         )
         self.client, self.workers = distributed.Client(self.local, set_as_default=False), []
 
-    def add_worker(self, prelude=""):
+    def add_worker(self, prelude="", memory="auto"):
         code = f"import sys; {prelude}\nfrom distributed.cli.dask_worker import main; main()"
         options = ["--nthreads", "1", "--no-nanny", "--no-dashboard", "--host", "127.0.0.1"]
+        options += ["--memory-limit", memory]
         count = len(self.client.nthreads())
         self.workers.append(
             subprocess.Popen([sys.executable, "-c", code, self.local.scheduler_address, *options])
@@ -157,3 +158,10 @@ def test_an_unreachable_scheduler_is_explained(monkeypatch):
             main, ["recommend", str(sn.datasets.sample_paths()[0]), "--scheduler", address]
         )
     assert result.exit_code == 2 and f"Cannot reach a Dask scheduler at {address}" in result.stderr
+
+
+def test_a_task_too_large_for_its_worker_is_refused(empty):
+    empty.add_worker(memory="1GB")
+    wide = sn.Interactions.from_frame(sn.synthetic.ratings(2000, 30_000, 60_000, skew=0))
+    with pytest.raises(sn.TooLargeError, match=r"EASE on .* MB is available"):
+        sn.cross_validate("ease", wide, 2, client=empty.client)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextvars
 import pickle
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ from typing import Any
 from simnet import __version__
 from simnet.errors import ClusterError
 from simnet.runtime.blocks import remote_runner, spans, thread_share
+from simnet.runtime.memory import worker_share
 
 try:
     import distributed
@@ -20,7 +22,7 @@ except ImportError:
 
 _CONNECT_SECONDS = 10
 # Small blocks travel together, as each task costs the scheduler a few milliseconds.
-_BATCHES_PER_SLOT, _MOST_IN_BATCH = 12, 16
+_BATCHES_PER_SLOT, _MOST_IN_BATCH = 32, 16
 # Evaluated as text, because a worker without simnet could not unpickle a function of ours.
 _VERSION_PROBE = (
     "__import__('importlib.util').util.find_spec('simnet') "
@@ -46,6 +48,9 @@ def _run_batch(function: Callable[[Any, Any], Any], shared: Any, tasks: Sequence
     def run() -> list[Any]:
         thread_share.set(1)  # the worker's own threads each take a task
         remote_runner.set(None)
+        worker = distributed.get_worker()
+        if limit := worker.memory_manager.memory_limit:
+            worker_share.set((limit, worker.state.nthreads))
         return [function(shared, task) for task in tasks]
 
     return contextvars.copy_context().run(run)
@@ -77,7 +82,9 @@ class ClusterRunner:
         import cloudpickle
 
         # A task and not a scatter, so that the scheduler can remake it if its workers die.
-        held = self.client.submit(pickle.loads, cloudpickle.dumps(shared), pure=False)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            held = self.client.submit(pickle.loads, cloudpickle.dumps(shared), pure=False)
         size = min(max(len(tasks) // (_BATCHES_PER_SLOT * self.slots), 1), _MOST_IN_BATCH)
         pending: deque[Any] = deque()
         try:

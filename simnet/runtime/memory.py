@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
+from contextvars import ContextVar
 from pathlib import Path, PurePosixPath
 
 from simnet.errors import TooLargeError
@@ -11,6 +12,8 @@ from simnet.errors import TooLargeError
 _ALWAYS_FITS = 32 * 2**20
 _CGROUP_ROOT = Path("/sys/fs/cgroup")
 _OWN_CGROUPS = Path("/proc/self/cgroup")
+# On a cluster: the worker's memory limit, and the number of threads that share it.
+worker_share: ContextVar[tuple[int, int] | None] = ContextVar("worker_share", default=None)
 
 
 def _container_limits() -> Iterator[int]:
@@ -36,6 +39,9 @@ def available_memory() -> int:
     used = psutil.Process().memory_info()
     room = [psutil.virtual_memory().available]
     room += [limit - used.rss for limit in _container_limits()]
+    if (worker := worker_share.get()) is not None:
+        limit, threads = worker
+        room.append((limit - used.rss) // threads)
     if sys.platform != "win32":
         import resource
 
