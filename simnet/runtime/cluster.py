@@ -22,7 +22,7 @@ except ImportError:
 
 _CONNECT_SECONDS = 10
 # Small blocks travel together, as each task costs the scheduler a few milliseconds.
-_BATCHES_PER_SLOT, _MOST_IN_BATCH = 32, 16
+_BATCHES_PER_SLOT, _MOST_IN_BATCH = 12, 16
 # Evaluated as text, because a worker without simnet could not unpickle a function of ours.
 _VERSION_PROBE = (
     "__import__('importlib.util').util.find_spec('simnet') "
