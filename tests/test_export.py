@@ -191,8 +191,8 @@ def test_gexf_and_edge_lists(small, tmp_path):
     sn.write_network(awkward_graph(), tmp_path / "n.gexf")
     assert len(nx.read_gexf(tmp_path / "n.gexf")) == 11
     sn.write_network(graph, tmp_path / "n.csv")
-    table = pd.read_csv(tmp_path / "n.csv", float_precision="round_trip")
-    assert table.set_index(["source", "target"])["weight"].to_dict() == weights(graph)
+    table = pd.read_csv(tmp_path / "n.csv", dtype={"weight": str})
+    assert table.set_index(["source", "target"])["weight"].map(float).to_dict() == weights(graph)
 
 
 def test_bad_graphml_gets_a_clear_error(path):
