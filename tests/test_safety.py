@@ -1,5 +1,6 @@
 """Saved models, interrupted writes, limits, and other processes."""
 
+import gc
 import gzip
 import hashlib
 import json
@@ -109,6 +110,7 @@ def test_a_full_disk_or_a_kill_leaves_the_old_file_whole(tmp_path, handler, stat
 def test_a_device_with_no_space_is_reported(small):
     with pytest.raises(sn.OutputError, match="No space left"):
         sn.write_graphml(sn.user_network(small), "/dev/full")
+    gc.collect()  # a writer that was left open would crash here
 
 
 def test_replacing_a_file_keeps_its_permissions(tmp_path, small):

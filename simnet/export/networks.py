@@ -27,13 +27,27 @@ _GEXF_NAMES = {"type", "start", "end", "pid", "parents", "slices", "spells", "vi
 _GEPHI_NODE_KEYS = {"label", "x", "y", "size", "r", "g", "b"}
 
 
+class _Sink:
+    """Holds a write error back: lxml can crash when it later collects a writer that failed."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self.stream = stream
+        self.error: OSError | None = None
+
+    def write(self, content: bytes) -> None:
+        if self.error is None:
+            try:
+                self.stream.write(content)
+            except OSError as error:
+                self.error = error
+
+
 class _Writer(GraphMLWriterLxml):  # type: ignore[misc]
     """NetworkX's writer, with key ids that are descriptive, unique and valid."""
 
-    def __init__(self, stream: BinaryIO, graph: nx.Graph) -> None:
-        super().__init__(stream, prettyprint=False, named_key_ids=True)
+    def __init__(self, sink: _Sink) -> None:
+        super().__init__(sink, prettyprint=False, named_key_ids=True)
         self._ids: dict[tuple[str, str], str] = {}
-        self.add_graph_element(graph)
 
     def get_key(self, name: str, attr_type: str, scope: str, default: Any) -> str:
         if (scope, name) not in self._ids:
@@ -86,10 +100,13 @@ def write_graphml(
     """
     copy = portable(graph, attributes, communities, layout, seed)
     with atomic_write(path) as stream:
+        writer = _Writer(sink := _Sink(stream))
         try:
-            _Writer(stream, copy).dump()
-        except etree.SerialisationError as error:
-            raise OSError(str(error)) from error
+            writer.add_graph_element(copy)
+        finally:
+            writer.dump()  # closes it, after Ctrl-C too
+        if sink.error is not None:
+            raise sink.error
 
 
 def _renamed(record: dict[str, Any], reserved: Collection[str]) -> dict[str, Any]:
