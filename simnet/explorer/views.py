@@ -17,7 +17,7 @@ from simnet.ids import Id, encode_ids, id_text, locate_one
 from simnet.interactions import Interactions, check_data
 from simnet.network.builder import NetworkBuilder
 from simnet.network.convert import to_graph, to_rows
-from simnet.network.graphs import described_graph, ranking_attribute
+from simnet.network.graphs import described_graph, ranking_attribute, weight_attribute
 from simnet.network.rule import NetworkRule
 from simnet.recommenders.base import Recommender
 from simnet.recommenders.vote import Vote
@@ -108,8 +108,7 @@ class Source:
             raise InputError("The graph has no nodes.")
         nodes = pd.Series(list(graph), dtype=object)
         self.users = encode_ids(nodes)[0] if data is None else data.users
-        weighted = all(weight is not None for *_, weight in graph.edges(data="weight"))
-        weight = "weight" if weighted else None
+        weight = weight_attribute(graph)
         if data is not None:
             self.model = Vote().fit(data, graph, weight=weight)
         else:

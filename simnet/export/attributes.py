@@ -19,6 +19,7 @@ from simnet.analysis.positions import layout
 from simnet.errors import InputError, SimnetWarning
 from simnet.ids import Id, as_plain_integer, id_text
 from simnet.network.convert import require_graph_room, sorted_nodes
+from simnet.network.graphs import weight_attribute
 from simnet.reading.labels import read_attributes
 from simnet.runtime.files import PathLike
 
@@ -134,8 +135,7 @@ def _add_attributes(nodes: dict[Id, dict[str, Any]], attributes: NodeAttributes)
 def _add_style(
     graph: nx.Graph, nodes: dict[Id, dict[str, Any]], positions: bool, seed: int
 ) -> None:
-    weighted = all(weight is not None for *_, weight in graph.edges(data="weight"))
-    placed = layout(graph, seed=seed, weight="weight" if weighted else None)
+    placed = layout(graph, seed=seed, weight=weight_attribute(graph))
     for record, place in zip(nodes.values(), placed.to_dict("records"), strict=True):
         record["community"] = place["community"]
         if positions:

@@ -214,6 +214,12 @@ def bipartite_graph(data: Interactions) -> nx.Graph:
     return graph
 
 
+def weight_attribute(graph: nx.Graph) -> str | None:
+    """``weight`` if every edge has one; else None, which counts each edge as 1."""
+    edges = graph.edges(data="weight")
+    return None if any(weight is None for *_, weight in edges) else "weight"
+
+
 def ranking_attribute(graph: nx.Graph) -> str:
     """What the edges are ranked by: ``similarity`` if they all have it, else ``weight``."""
     edges = check_graph(graph).edges(data="similarity")

@@ -15,7 +15,7 @@ from simnet.analysis.structure import edges_of
 from simnet.analysis.wheel import OUTER, Wheel, make_wheel
 from simnet.ids import Id
 from simnet.network.convert import node_of
-from simnet.network.graphs import ranking_attribute
+from simnet.network.graphs import ranking_attribute, weight_attribute
 from simnet.network.rule import NetworkRule
 from simnet.plot.canvas import CUT, FAINT, GRID, INK, grid_of_axes, one_axes, shortened, verbatim
 from simnet.rows import Array, Rows
@@ -41,9 +41,7 @@ class _Around(NamedTuple):
 def _around(graph: nx.Graph, user: Id) -> _Around:
     user = node_of(graph, user)
     part = graph.subgraph([user, *graph[user]])
-    by: str | None = ranking_attribute(part)
-    weighted = all(weight is not None for *_, weight in part.edges(data="weight"))
-    by = by if weighted or by == "similarity" else None
+    by = "similarity" if ranking_attribute(part) == "similarity" else weight_attribute(part)
     nodes, rows = edges_of(part, by)
     own = rows.take(np.array([nodes.index(user)]))
     others = [nodes[at] for at in own.indices]
