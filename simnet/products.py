@@ -18,6 +18,8 @@ from simnet.rows import Array, Links, Rows
 
 # What a panel spends on each entry of the matrix, in scattered additions, per byte of its floats.
 _PANEL_COST = 0.8
+# Pushing a panel's filled columns skips its zeros, but costs this many times more an entry.
+_PUSH_COST = 1.5
 # A result stays sparse while it can fill no more than one cell in this many.
 _SPARSE_SHARE = 4
 
@@ -47,6 +49,12 @@ class Operator:
     @cached_property
     def columns(self) -> Rows:
         return self.rows.transposed()
+
+    def reached(self, rows: Array) -> Array:
+        """The columns in which these rows have entries."""
+        marks = np.zeros(self.rows.width, np.bool_)
+        products.mark_columns(self.rows, rows, marks)
+        return np.flatnonzero(marks)
 
     @cached_property
     def flipped(self) -> Operator:
@@ -97,10 +105,20 @@ def multiply(block: Block, by: Operator, plus: Rows | None = None) -> Block:
             or work < _PANEL_COST * dtype.itemsize * matrix.size + turning
         ):
             return _scatter(block, matrix, plus, work + plus.size)
-    values = _blank_panel(matrix.width, dtype)
-    products.panel_product(as_panel(block).values, by.columns, values)
+    return multiply_panel(as_panel(block), by, plus)
+
+
+def multiply_panel(panel: Panel, by: Operator, plus: Rows, only: Array | None = None) -> Panel:
+    """``panel @ by + plus``. If `only` some columns are wanted, the rest hold anything."""
+    matrix, values = by.rows, _blank_panel(by.rows.width, panel.values.dtype)
+    if only is not None:
+        products.pull_panel(panel.values, by.columns, only, values)
+    else:
+        budget, filled = int(matrix.size / _PUSH_COST), np.empty(matrix.height, np.int64)
+        if not products.push_panel(panel.values, matrix, budget, filled, values):
+            products.pull_panel(panel.values, by.columns, np.arange(matrix.width), values)
     products.add_to_panel(plus, values)
-    return Panel(values, height)
+    return Panel(values, panel.height)
 
 
 def _scatter(block: Rows, matrix: Rows, plus: Rows, work: int) -> Rows:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -61,15 +60,6 @@ class ListRule:
             self._barred.copy(), values, short, short.view(f"i{short.itemsize}")
         )
         ranking.best_of_rows(block, users, self.hidden, self.choice, scratch, heaps)
-        return self.finish(heaps)
-
-    def best_by_item(
-        self, panels: Iterable[tuple[Array, Array]], users: Array
-    ) -> tuple[Array, Array]:
-        """The lists of `users`, from groups of up to 64 allowed items, each with its panel."""
-        heaps, hidden_from = self.start(len(users)), self.hidden.transposed()
-        for items, panel in panels:
-            ranking.best_of_panel(panel, items, users, hidden_from.take(items), self.choice, heaps)
         return self.finish(heaps)
 
     @cached_property

@@ -151,7 +151,9 @@ class Rows(NamedTuple):
     def without_overflow(self) -> Rows:
         """The same proportions, with sums that stay finite however large the values were."""
         return (
-            self.with_data(np.ldexp(self.data, -64)) if self.data.max(initial=0) > 1e280 else self
+            self.with_data(np.ldexp(self.data, -64))
+            if float(self.data.max(initial=0)) > 1e280
+            else self
         )
 
     def scale_columns(self, factors: Array, *, divide: bool = False) -> Rows:

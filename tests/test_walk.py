@@ -10,6 +10,7 @@ from reference import link_matrices
 
 import simnet as sn
 from simnet.products import Operator, as_rows, multiply
+from simnet.recommenders import item_walks
 from simnet.rows import Rows
 
 
@@ -79,6 +80,41 @@ def test_every_fast_path_gives_the_reference_scores(medium, settings):
     expected[medium.rated.to_dense() > 0] = -1
     best = np.sort(expected, axis=1)[:, :-11:-1]
     np.testing.assert_allclose(lists["score"].to_numpy().reshape(best.shape), best, rtol=5e-5)
+
+
+@given(
+    links=link_matrices(150),
+    seed=st.integers(0, 99),
+    density=st.sampled_from([0.01, 0.05, 0.5]),
+    settings=st.sampled_from([{}, {"tol": 1e-3}, {"restart": 0.4}, {"start": "user_share"}]),
+    n=st.sampled_from([1, 3, 200]),
+    keep_seen=st.booleans(),
+    renumbered=st.booleans(),
+)
+def test_walking_by_item_skips_nothing_that_belongs_in_a_list(
+    links, seed, density, settings, n, keep_seen, renumbered
+):
+    links = np.tile(links, 3) * (np.random.default_rng(seed).random(3 * links.shape[1]) < 0.8)
+    links[0, 0] = 1
+    weights, graph = random_graph(len(links), seed, density)
+    data = sn.Interactions.from_matrix(links)
+    model = sn.RandomWalk(**settings).fit(data, graph)
+    start = links / np.maximum(links.sum(1, keepdims=True), 1) if "start" in settings else links
+    expected = reference.walk(weights, start, model.restart, model.steps)
+    expected[(links > 0) & (not keep_seen)] = -np.inf
+    users = np.random.default_rng(seed).choice(len(links), len(links))
+    hidden = Rows.empty(*links.shape) if keep_seen else data.links.rows
+    rule = model._list_rule(n, hidden, None, None)
+    sn.configure(threads=1)  # so that each panel meets the lists that the earlier ones filled
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(item_walks, "_RENUMBERED_FROM", 0 if renumbered else 10**9)
+        items, scores = item_walks.ItemWalks(
+            model._step, model._starts.columns, model.restart, model.steps, rule, users
+        ).lists()
+    best = -np.sort(-expected[users])[:, :n]
+    np.testing.assert_allclose(scores, best, rtol=1e-9)
+    listed = items >= 0
+    np.testing.assert_allclose(np.take_along_axis(expected[users], items, 1)[listed], best[listed])
 
 
 def test_a_shuffled_batch_with_repeats_agrees_with_single_queries(medium):

@@ -131,6 +131,17 @@ def at_least(_: Any, lanes: Any, floor: Any) -> Any:
 
 
 @_operation
+def nonzero(_: Any, lanes: Any) -> Any:
+    """A word with one bit set for each lane that is not 0."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        differs = builder.fcmp_unordered("!=", arguments[0], arguments[0].type(None))
+        return builder.bitcast(differs, ir.IntType(LANES))
+
+    return types.uint64(lanes), build
+
+
+@_operation
 def pop_lowest(_: Any, bits: Any) -> Any:
     """The position of the lowest set bit, and the word without it."""
 

@@ -83,15 +83,45 @@ def sparse_product(block: Rows, matrix: Rows, plus: Rows, sums: Array, out: Rows
 
 
 @kernel
-def panel_product(panel: Array, columns: Rows, out: Array) -> None:
-    """Write the panel of ``block @ matrix`` to `out`, given the matrix by `columns`."""
-    for column in range(len(columns.indptr) - 1):
+def pull_panel(panel: Array, columns: Rows, wanted: Array, out: Array) -> None:
+    """Write the `wanted` columns of ``panel @ matrix`` to `out`, given the matrix by `columns`."""
+    for column in wanted:
         total = lanes.zeros(panel)
         for entry in entries(columns.indptr, column):
             factor = columns.data[entry] if len(columns.data) else np.float32(1)
             source = lanes.load(panel, np.int64(columns.indices[entry]) * LANES)
             total = lanes.add_scaled(total, factor, source)
         lanes.store(out, column * LANES, total)
+
+
+@kernel
+def push_panel(panel: Array, matrix: Rows, budget: int, filled: Array, out: Array) -> bool:
+    """Write ``panel @ matrix`` to `out`, if skipping zeros leaves a `budget` of entries to do."""
+    count = 0
+    for row in range(len(panel)):
+        if lanes.nonzero(lanes.load(panel, row * LANES)):
+            filled[count] = row
+            count += 1
+            budget -= matrix.indptr[row + 1] - matrix.indptr[row]
+            if budget < 0:
+                return False
+    for column in range(matrix.width):
+        lanes.store(out, column * LANES, lanes.zeros(out))
+    for row in filled[:count]:
+        source = lanes.load(panel, row * LANES)
+        for entry in entries(matrix.indptr, row):
+            factor = matrix.data[entry] if len(matrix.data) else np.float32(1)
+            at = np.int64(matrix.indices[entry]) * LANES
+            lanes.store(out, at, lanes.add_scaled(lanes.load(out, at), factor, source))
+    return True
+
+
+@kernel
+def mark_columns(matrix: Rows, rows: Array, marks: Array) -> None:
+    """Mark the columns in which these rows have entries."""
+    for row in rows:
+        for entry in entries(matrix.indptr, row):
+            marks[matrix.indices[entry]] = True
 
 
 @kernel

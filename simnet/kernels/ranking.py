@@ -12,6 +12,8 @@ from simnet.kernels.lanes import LANES
 from simnet.kernels.neighbors import lower_bound
 from simnet.rows import Array, Rows
 
+_BELOW_ROUNDING = 0.999
+
 
 class Heaps(NamedTuple):
     """The best entries so far of each row, as a heap with the worst first."""
@@ -128,23 +130,50 @@ def best_of_rows(
 
 
 @kernel
-def best_of_panel(
-    panel: Array, items: Array, users: Array, hidden_from: Rows, choice: Choice, heaps: Heaps
+def close_lanes(
+    before: Array,
+    now: Array,
+    per_unit: Array,
+    headroom: Array,
+    hidden_from: Rows,
+    users: Array,
+    heap_scores: Array,
+    open_lanes: Array,
 ) -> None:
-    """Improve the heaps with a users x `items` panel, which this spoils.
+    """Clear each user's bit for the items of a panel that cannot enter their heap.
 
-    Row r of `hidden_from` holds the users from whom ``items[r]`` is hidden.
+    An item's gain is the most that ``(now - before) * per_unit`` is for any user, and its
+    scores can rise by that times `headroom`. Row r of `hidden_from` is for the item in lane r.
     """
-    for lane in range(len(items)):
+    for lane in range(len(hidden_from.indptr) - 1):
         for entry in entries(hidden_from.indptr, lane):
-            panel[hidden_from.indices[entry], lane] = np.nan  # reaches no floor
-    in_use = ~np.uint64(0) >> np.uint64(LANES - len(items))
+            open_lanes[hidden_from.indices[entry]] &= ~(np.uint64(1) << np.uint64(lane))
+    gain = lanes.zeros(now)
+    for user in range(len(now)):
+        rise = lanes.add_scaled(lanes.load(now, user * LANES), -1, lanes.load(before, user * LANES))
+        gain = lanes.larger(gain, lanes.add_scaled(lanes.zeros(now), per_unit[user], rise))
     for row in range(len(users)):
         user = users[row]
-        bits = lanes.at_least(lanes.load(panel, user * LANES), heaps.scores[row, 0]) & in_use
+        most = lanes.add_scaled(lanes.load(now, user * LANES), headroom[user], gain)
+        open_lanes[user] &= lanes.at_least(most, heap_scores[row, 0] * _BELOW_ROUNDING)
+
+
+@kernel
+def offer_lanes(
+    rows: Array,
+    open_lanes: Array,
+    scores: Array,
+    items: Array,
+    users: Array,
+    choice: Choice,
+    heaps: Heaps,
+) -> None:
+    """Offer the heap at ``rows[r]`` the `items` that ``open_lanes[r]`` has, with ``scores[r]``."""
+    for at, row in enumerate(rows):
+        bits = open_lanes[at] & lanes.at_least(lanes.load(scores, at * LANES), heaps.scores[row, 0])
         while bits:
             lane, bits = lanes.pop_lowest(bits)
-            _offer(heaps, row, user, items[lane], np.float64(panel[user, lane]), choice)
+            _offer(heaps, row, users[row], items[lane], np.float64(scores[at, lane]), choice)
 
 
 @kernel

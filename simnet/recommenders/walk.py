@@ -11,9 +11,10 @@ import numpy as np
 from simnet.errors import ParameterError, check_choice, check_number
 from simnet.interactions import Interactions
 from simnet.kernels.lanes import LANES
-from simnet.products import Block, Operator, as_panel, as_rows, multiply, walk
+from simnet.products import Block, Operator, as_rows, multiply, walk
 from simnet.ranking import ListRule
 from simnet.recommenders.base import Score, State
+from simnet.recommenders.item_walks import FEWEST_STEPS, ItemWalks
 from simnet.recommenders.on_network import NetworkModel
 from simnet.recommenders.query import Parts, Query
 from simnet.rows import Array, Links, Rows
@@ -128,24 +129,22 @@ class RandomWalk(NetworkModel):
     def _cheaper_by_item(self, users: int) -> bool:
         """Whether walking every item costs less than walking back from this many users."""
         edges, (links, items) = self._step.rows.size, (self._starts.rows.size, len(self.data.items))
-        full_steps = max(self.steps - (1 if self._is_dense else 2), 0)
-        by_user = users * (full_steps * edges + links)
-        return items * (self.steps - 1) * edges < by_user and remote_runner.get() is None
+        by_user = users * ((self.steps - 1) * edges + links)
+        # On a sparse network an item's first step is short, and its last two reach few users.
+        by_item = items * (self.steps - (1 if self._is_dense else 2.5)) * edges
+        return by_item < by_user and remote_runner.get() is None
 
     def _lists(self, users: Array, rule: ListRule) -> Iterator[tuple[Array, Array]]:
         if (
             len(users) < 4 * LANES
+            or self.steps < FEWEST_STEPS
             or self._uses_table(len(users))
             or not self._cheaper_by_item(len(users))
         ):
             yield from super()._lists(users, rule)
             return
-        # Popular items come first: they fill the lists early, and later ones seldom get in.
-        allowed = rule.choice.by_priority
-        blocks = [allowed[span] for span in spans(len(allowed), LANES)]
-        _ = self._step.flipped  # made once, before the blocks are shared out
-        panels = run_blocks(_item_panel, self, blocks, "Walking")
-        yield rule.best_by_item(zip(blocks, panels, strict=True), users)
+        starts = self._starts.columns
+        yield ItemWalks(self._step, starts, self.restart, self.steps, rule, users).lists()
 
     def _uses_table(self, users: int) -> bool:
         size, items = self.data.shape
@@ -175,10 +174,6 @@ class RandomWalk(NetworkModel):
                 following[restarts] += again
                 state, following = following, state
         return state
-
-
-def _item_panel(model: RandomWalk, items: Array) -> Array:
-    return as_panel(model._walk_items(items, model.steps)).values
 
 
 def _first_dense_step(shared: tuple[RandomWalk, Array, Array], span: slice) -> None:
