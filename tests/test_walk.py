@@ -83,19 +83,19 @@ def test_every_fast_path_gives_the_reference_scores(medium, settings):
 
 
 @given(
-    links=link_matrices(150),
     seed=st.integers(0, 99),
     density=st.sampled_from([0.01, 0.05, 0.5]),
-    settings=st.sampled_from([{}, {"tol": 1e-3}, {"restart": 0.4}, {"start": "user_share"}]),
-    n=st.sampled_from([1, 3, 200]),
+    settings=st.sampled_from(
+        [{}, {"tol": 1e-3}, {"restart": 0.2, "tol": 0.5}, {"restart": 0.4}, {"start": "user_share"}]
+    ),
+    n=st.sampled_from([1, 3, 10, 800]),
     keep_seen=st.booleans(),
     renumbered=st.booleans(),
 )
 def test_walking_by_item_skips_nothing_that_belongs_in_a_list(
-    links, seed, density, settings, n, keep_seen, renumbered
+    seed, density, settings, n, keep_seen, renumbered
 ):
-    links = np.tile(links, 3) * (np.random.default_rng(seed).random(3 * links.shape[1]) < 0.8)
-    links[0, 0] = 1
+    links = (np.random.default_rng(seed).random((80, 700)) < 0.05).astype(float)
     weights, graph = random_graph(len(links), seed, density)
     data = sn.Interactions.from_matrix(links)
     model = sn.RandomWalk(**settings).fit(data, graph)
