@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from simnet.kernels import products
-from simnet.kernels.lanes import LANES
+from simnet.kernels.lanes import LANES, blank
 from simnet.rows import Array, Links, Rows
 
 # What a panel spends on each entry of the matrix, in scattered additions, per byte of its floats.
@@ -62,10 +62,7 @@ class Operator:
 
 
 def _blank_panel(width: int, dtype: DTypeLike) -> Array:
-    """Starts on a cache line, so that no vector load straddles two."""
-    spare = np.empty((width + 1) * LANES, dtype)
-    skip = -spare.__array_interface__["data"][0] % 64 // spare.itemsize
-    return spare[skip : skip + width * LANES].reshape(width, LANES)
+    return blank(width * LANES, dtype).reshape(width, LANES)
 
 
 def as_rows(block: Block) -> Rows:

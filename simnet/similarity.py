@@ -13,12 +13,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simnet.kernels import neighbors
-from simnet.kernels.lanes import LANES
+from simnet.kernels import neighbors, overlap
+from simnet.kernels.lanes import LANES, blank
 from simnet.rows import Array, Links, Rows
 
 # An item that more than one user in this many have is quicker as a bit set than as a list.
-_BIT_SET_SHARE = 20
+# Plain counts add up faster than weights do.
+_BIT_SET_SHARE, _WEIGHTED_BIT_SET_SHARE = 40, 20
+# Queries meet this many users at a time, so that the work on them stays in the cache.
+_SHARD_ROWS = 2**15
 _BUFFER_ENTRIES = 2**20
 # Lets a similarity of exactly the threshold pass, whichever way it was rounded.
 _THRESHOLD_SLACK = 1 - 1e-13
@@ -37,7 +40,7 @@ class Formula:
     other_power: float = 1.0
     scale: float = 1.0
     weighted_size: bool = False
-    discount: float = neighbors.PRODUCT
+    discount: float = overlap.PRODUCT
 
     @property
     def symmetric(self) -> bool:
@@ -66,17 +69,35 @@ class SimilaritySearch:
         degrees = links.columns.lengths
         self._weights = np.maximum(degrees, 1).astype(np.float64) ** formula.item_power
         self._size = links.rows.height
-        words = self._size // LANES + 1
-        totals = np.ones(words * LANES)
-        totals[: self._size] = self._totals(links.rows, formula.other_power)
-        popular = degrees * _BIT_SET_SHARE > self._size
-        bit_start = np.where(popular, (np.cumsum(popular) - 1) * words, -1).astype(np.int64)
+        words = -(-self._size // LANES)
+        self._other_totals = np.ones(words * LANES)
+        self._other_totals[: self._size] = self._totals(links.rows, formula.other_power)
+        self._inverses = 1 / self._other_totals
+        share = _WEIGHTED_BIT_SET_SHARE if formula.item_power else _BIT_SET_SHARE
+        popular = degrees * share > self._size
         self._popular = int(popular.sum())
-        bits = np.zeros(self._popular * words, np.uint64)
-        neighbors.fill_bits(links.columns, bit_start, bits)
-        one = np.ones(int(not formula.item_power and self._popular < 2**24), np.float32)
-        self._index = neighbors.Index(
-            links.columns, self._weights, bit_start, bits, totals, one, formula.discount
+        self._bit_start = np.where(popular, (np.cumsum(popular) - 1) * words, -1).astype(np.int64)
+        self._bits = np.zeros(self._popular * words, np.uint64)
+        overlap.fill_bits(links.columns, self._bit_start, self._bits)
+        # Each shard holds a number for every item, and those must not outgrow the links.
+        shards = min(-(-self._size // _SHARD_ROWS), links.rows.size // (links.rows.width + 1))
+        self._shard_rows = -(-words // max(shards, 1)) * LANES
+        self._bounds = _shard_bounds(links, self._shard_rows)
+
+    def _shard(self, number: int) -> overlap.Shard:
+        rows = slice(number * self._shard_rows, (number + 1) * self._shard_rows)
+        return overlap.Shard(
+            first=rows.start,
+            holders=self.links.columns.indices,
+            starts=self._bounds[number],
+            stops=self._bounds[number + 1],
+            bit_start=self._bit_start,
+            bits=self._bits[rows.start // LANES :],
+            weights=self._weights,
+            is_weighted=bool(self.formula.item_power),
+            totals=self._other_totals[rows],
+            inverses=self._inverses[rows],
+            discount=self.formula.discount,
         )
 
     def _totals(self, rows: Rows, power: float) -> Array:
@@ -86,13 +107,16 @@ class SimilaritySearch:
         totals: Array = self.formula.scale * np.where(sizes > 0, sizes, 1.0) ** power
         return totals
 
-    def _scratch(self) -> neighbors.Scratch:
-        size = len(self._index.totals)
-        short = np.empty(size)
-        return neighbors.Scratch(
+    def _scratch(self, k: int) -> overlap.Scratch:
+        size = self._shard_rows + LANES
+        short, counts = blank(size + k, np.float64), blank(size, np.uint8)
+        counts.fill(0)
+        return overlap.Scratch(
             sums=np.zeros(size),
+            counts=counts,
             found=np.empty(size, np.uint32),
-            values=np.empty(size),
+            shared=blank(size, np.float64),
+            merits=blank(size, np.float64),
             short=short,
             keys=short.view(np.int64),
             marks=np.zeros(size // LANES, np.uint64),
@@ -116,39 +140,59 @@ class SimilaritySearch:
         if selves is None:
             selves, self_loops = np.full(queries.height, -1), False
         k = self._size if k is None else min(k, self._size)
-        floor = _floor(threshold)
-        totals = self._totals(queries, self.formula.own_power)
-        scratch, parts, done = self._scratch(), list[Rows](), 0
-        while done < queries.height or not parts:
-            left = queries.height - done
-            room = min(left * (k + 1), _BUFFER_ENTRIES + k) + 1
-            indptr = np.zeros(left + 1, np.int64)
-            out = Rows(indptr, np.empty(room, np.uint32), np.empty(room), self._size)
-            fitted = neighbors.nearest(
-                queries._replace(indptr=queries.indptr[done:]),
-                totals[done:],
-                selves[done:].astype(np.int64),
-                self._index,
-                k,
-                floor,
-                self_loops,
-                scratch,
-                out,
-            )
-            indices, data = out.indices[: indptr[fitted]], out.data[: indptr[fitted]]
-            if 2 * len(data) < room:  # a view would keep the whole buffer alive
-                indices, data = indices.copy(), data.copy()
-            parts.append(Rows(indptr[: fitted + 1], indices, data, self._size))
-            done += fitted
-        return Rows.stack(parts)
+        totals, selves = self._totals(queries, self.formula.own_power), selves.astype(np.int64)
+        scratch, best = self._scratch(k), Rows.empty(queries.height, self._size)
+        for shard in map(self._shard, range(len(self._bounds) - 1)):
+            parts, done = list[Rows](), 0
+            while done < queries.height or not parts:
+                out = _buffer(queries.height - done, k, self._size)
+                fitted = neighbors.nearest(
+                    queries._replace(indptr=queries.indptr[done:]),
+                    totals[done:],
+                    selves[done:],
+                    best._replace(indptr=best.indptr[done:]),
+                    shard,
+                    k,
+                    _floor(threshold),
+                    self_loops,
+                    scratch,
+                    out,
+                )
+                parts.append(_first_rows(out, fitted))
+                done += fitted
+            best = Rows.stack(parts)
+        return best
 
     def between(self, queries: Rows, pairs: Rows) -> Array:
         """The similarity of each entry (query, row) of `pairs`."""
         values = _pair_sums(queries, pairs, self.links.rows, self._weights)
         own = np.repeat(self._totals(queries, self.formula.own_power), pairs.lengths)
-        other = self._index.totals[pairs.indices]
-        neighbors.to_similarities(values, own, other, self.formula.discount)
+        other = self._other_totals[pairs.indices]
+        overlap.to_similarities(values, own, other, self.formula.discount)
         return values
+
+
+def _shard_bounds(links: Links, shard_rows: int) -> list[Array]:
+    """Where each shard's part of every column starts, and then where the last one's stops."""
+    bounds = [links.columns.indptr[:-1]]
+    for stop in range(shard_rows, links.rows.height, shard_rows):
+        held = links.rows.take(np.arange(stop - shard_rows, stop)).indices
+        bounds.append(bounds[-1] + np.bincount(held, minlength=links.rows.width))
+    return [*bounds, links.columns.indptr[1:]]
+
+
+def _buffer(height: int, k: int, width: int) -> Rows:
+    """Room for some rows of `k` entries: for all of them, unless that is much memory."""
+    room = min(height * (k + 1), _BUFFER_ENTRIES + k) + 1
+    return Rows(np.zeros(height + 1, np.int64), np.empty(room, np.uint32), np.empty(room), width)
+
+
+def _first_rows(buffer: Rows, height: int) -> Rows:
+    size = buffer.indptr[height]
+    indices, data = buffer.indices[:size], buffer.data[:size]
+    if 2 * size < len(buffer.data):  # a view would keep the whole buffer alive
+        indices, data = indices.copy(), data.copy()
+    return Rows(buffer.indptr[: height + 1], indices, data, buffer.width)
 
 
 def _floor(threshold: float | None) -> float:
@@ -175,7 +219,7 @@ def best_of(values: Array, k: int | None, threshold: float | None) -> Array:
 def _pair_sums(queries: Rows, pairs: Rows, links: Rows, weights: Array) -> Array:
     sums = np.empty(pairs.size)
     pattern = pairs.with_data(links.data)
-    neighbors.pair_sums(queries, pattern, links, weights, np.zeros(links.width), sums)
+    overlap.pair_sums(queries, pattern, links, weights, np.zeros(links.width), sums)
     return sums
 
 

@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -31,13 +33,15 @@ def dense_similarity(links, choice):
     cut=st.none() | st.floats(0, 1),
     power=st.sampled_from([1, 0.5, 7]),
     self_loops=st.booleans(),
+    shard_rows=st.sampled_from([64, 2**15]),
 )
-def test_adjacency_equals_the_dense_reference(choice, links, k, cut, power, self_loops):
+def test_adjacency_equals_the_dense_reference(choice, links, k, cut, power, self_loops, shard_rows):
     values = dense_similarity(links, choice)
     rule = dict(
         k=k, threshold=cut and round(cut, 2) * values[0, 1], power=power, self_loops=self_loops
     )
-    got = sn.user_adjacency(sn.Interactions.from_matrix(links), **choice, **rule)
+    with patch("simnet.similarity._SHARD_ROWS", shard_rows):
+        got = sn.user_adjacency(sn.Interactions.from_matrix(links), **choice, **rule)
     assert got.has_canonical_format and got.dtype == np.float64
     np.testing.assert_allclose(got.toarray(), reference.network(values, **rule), rtol=1e-10)
 
@@ -47,9 +51,17 @@ def test_adjacency_equals_the_dense_reference(choice, links, k, cut, power, self
 def test_large_networks_equal_the_reference_when_sparse_and_when_dense(choice, size):
     data = sn.Interactions.from_frame(sn.synthetic.ratings(700, 1500, size, skew=0.6))
     expected = reference.network(dense_similarity(data.matrix.toarray(), choice), k=15)
-    np.testing.assert_allclose(
-        sn.user_adjacency(data, k=15, **choice).toarray(), expected, rtol=1e-10
-    )
+    for shard_rows in (64, 400, 2**15):
+        with patch("simnet.similarity._SHARD_ROWS", shard_rows):
+            got = sn.user_adjacency(data, k=15, **choice)
+        np.testing.assert_allclose(got.toarray(), expected, rtol=1e-10)
+
+
+def test_users_may_share_more_items_than_a_byte_counts():
+    links = (np.random.default_rng(0).random((70, 900)) < 0.9).astype(float)
+    got = sn.user_adjacency(sn.Interactions.from_matrix(links), k=5)
+    expected = reference.network(reference.similarity(links, "cosine"), k=5)
+    np.testing.assert_allclose(got.toarray(), expected, rtol=1e-10)
 
 
 def test_an_unpruned_network_spans_several_buffers():

@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -106,8 +108,7 @@ def test_walking_by_item_skips_nothing_that_belongs_in_a_list(
     hidden = Rows.empty(*links.shape) if keep_seen else data.links.rows
     rule = model._list_rule(n, hidden, None, None)
     sn.configure(threads=1)  # so that each panel meets the lists that the earlier ones filled
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(item_walks, "_RENUMBERED_FROM", 0 if renumbered else 10**9)
+    with patch.object(item_walks, "_RENUMBERED_FROM", 0 if renumbered else 10**9):
         items, scores = item_walks.ItemWalks(
             model._step, model._starts.columns, model.restart, model.steps, rule, users
         ).lists()

@@ -9,8 +9,8 @@ import numpy as np
 from simnet.kernels import lanes
 from simnet.kernels.jit import entries, helper, kernel, summing_helper
 from simnet.kernels.lanes import LANES
-from simnet.kernels.neighbors import cut_key, lower_bound
 from simnet.kernels.products import add_row
+from simnet.kernels.selection import cut_key, lower_bound
 from simnet.rows import Array, Rows
 
 

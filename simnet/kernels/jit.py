@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import sys
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -17,10 +19,13 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Callers allocate every array. Without reference counts, loops run and compile faster.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+# Numba notices only changes to a kernel's own file, and would miss those to a shared helper.
+_VERSION = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
+    function.__qualname__ += f"_{_VERSION:08x}"  # the name of its cache file
     compiled = numba.njit(**_OPTIONS)(function)
     with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
         compiled.enable_caching()

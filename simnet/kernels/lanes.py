@@ -1,4 +1,4 @@
-"""A vector of 64 floats that kernels can hold in registers.
+"""A vector of 64 numbers that kernels can hold in registers.
 
 Numba keeps an array accumulator in memory, which costs a load and a store for every
 addition. These operations are generic LLVM IR, which LLVM lowers for whatever processor it
@@ -10,11 +10,23 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
+from numpy.typing import DTypeLike
+
+from simnet.rows import Array
 
 LANES = 64
+
+
+def blank(size: int, dtype: DTypeLike) -> Array:
+    """An unfilled array that starts on a cache line, so that no vector load straddles two."""
+    spare = np.empty(size + LANES, dtype)
+    skip = -spare.__array_interface__["data"][0] % 64 // spare.itemsize
+    return spare[skip : skip + size]
 
 
 class _Lanes(types.Type):  # type: ignore[misc]
@@ -61,7 +73,7 @@ def load(_: Any, array: Any, offset: Any) -> Any:
     """``array[offset : offset + 64]``."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, array, *arguments), align=4)
+        return builder.load(_address(context, builder, array, *arguments), align=1)
 
     return _Lanes(array.dtype)(array, types.int64), build
 
@@ -71,7 +83,7 @@ def store(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
     """``array[offset : offset + 64] = lanes``."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, array, *arguments[:2]), align=4)
+        builder.store(arguments[2], _address(context, builder, array, *arguments[:2]), align=1)
 
     return types.void(array, types.int64, _Lanes(array.dtype)), build
 
@@ -93,7 +105,8 @@ def add_where(_: Any, total: Any, bits: Any, amount: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         chosen = builder.bitcast(arguments[1], ir.VectorType(ir.IntType(1), LANES))
-        added = builder.fadd(arguments[0], _repeated(builder, arguments[2]))
+        add = builder.add if isinstance(total.dtype, types.Integer) else builder.fadd
+        added = add(arguments[0], _repeated(builder, arguments[2]))
         return builder.select(chosen, added, arguments[0])
 
     return total(total, types.uint64, total.dtype), build
@@ -101,10 +114,10 @@ def add_where(_: Any, total: Any, bits: Any, amount: Any) -> Any:
 
 @_operation
 def widen(_: Any, lanes: Any) -> Any:
-    """Single precision as double."""
+    """Unsigned integers as double-precision floats."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.fpext(arguments[0], context.get_value_type(signature.return_type))
+        return builder.uitofp(arguments[0], context.get_value_type(signature.return_type))
 
     return _Lanes(types.float64)(lanes), build
 
@@ -128,6 +141,20 @@ def at_least(_: Any, lanes: Any, floor: Any) -> Any:
         return builder.bitcast(reached, ir.IntType(LANES))
 
     return types.uint64(lanes, lanes.dtype), build
+
+
+@_operation
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start to bring ``array[offset]`` into the cache. Any offset is safe."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.bitcast(_address(context, builder, array, *arguments), cgutils.voidptr_t)
+        hints = [ir.IntType(32)(hint) for hint in (0, 3, 1)]  # to read, to keep, as data
+        kind = ir.FunctionType(ir.VoidType(), [part.type for part in (address, *hints)])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(function, [address, *hints])
+
+    return types.void(array, types.int64), build
 
 
 @_operation

@@ -49,6 +49,15 @@ def full_product(block: Rows, matrix: Rows, out: Array) -> None:
 
 
 @helper
+def _prefetch_rows(block: Rows, row: int, matrix: Rows) -> None:
+    """Ask for all the rows of `matrix` that a row of `block` needs, so that the waits overlap."""
+    for entry in entries(block.indptr, row):
+        start = matrix.indptr[block.indices[entry]]
+        lanes.prefetch(matrix.indices, start)
+        lanes.prefetch(matrix.indices, start + 16)
+
+
+@helper
 def _add_row_and_list(
     matrix: Rows, row: int, factor: Any, sums: Array, found: Array, count: int
 ) -> int:
@@ -70,6 +79,7 @@ def sparse_product(block: Rows, matrix: Rows, plus: Rows, sums: Array, out: Rows
     written = 0
     for row in range(len(block.indptr) - 1):
         first = written
+        _prefetch_rows(block, row, matrix)
         listed = _add_row_and_list(plus, row, np.float32(1), sums, out.indices, first)
         for entry in entries(block.indptr, row):
             source, factor = block.indices[entry], block.data[entry]

@@ -9,7 +9,7 @@ import numpy as np
 from simnet.kernels import lanes
 from simnet.kernels.jit import entries, helper, kernel, summing_helper
 from simnet.kernels.lanes import LANES
-from simnet.kernels.neighbors import lower_bound
+from simnet.kernels.selection import lower_bound
 from simnet.rows import Array, Rows
 
 _BELOW_ROUNDING = 0.999
