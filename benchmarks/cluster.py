@@ -10,10 +10,10 @@ from benchmarks import harness
 
 
 def run(options: argparse.Namespace) -> None:
-    large = sn.Interactions.from_frame(sn.synthetic.ratings(120_000, 10_700, 12_000_000))
+    large = sn.Interactions.from_frame(sn.synthetic.ratings(200_000, 10_700, 20_000_000))
     medium = sn.Interactions.from_frame(sn.synthetic.ratings(6000, 3700, 900_000))
     jobs = {
-        "k=100 network, 120,000 users": lambda client: sn.user_adjacency(
+        "k=100 network, 200,000 users": lambda client: sn.user_adjacency(
             large, k=100, client=client
         ),
         "sweep, 10 points x 4 folds": lambda client: sn.sweep(

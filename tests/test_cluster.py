@@ -5,8 +5,10 @@ import socket
 import subprocess
 import sys
 import time
+from functools import partial
 
 import distributed
+import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
@@ -109,17 +111,37 @@ def test_the_command_line_streams_parts_from_a_cluster(two, sample, tmp_path):
     )
 
 
-def test_the_links_reach_each_worker_once_and_tasks_use_one_thread(two, small):
+@pytest.mark.parametrize("run", [sn.method().fit, partial(sn.tune, "usnn", trials=9)])
+def test_the_links_travel_once_in_a_run_of_several_steps(two, medium, run, monkeypatch):
+    submit, steps, sent = two.client.submit, [], []
+
+    def recording(function, *arguments, **options):
+        if function is np.copy:
+            sent.append(arguments[0])
+        elif function is cluster._Parcel:
+            steps.append(len(arguments[0]))
+        return submit(function, *arguments, **options)
+
+    def received(dask_worker):
+        return [key for entry in dask_worker.transfer_incoming_log for key in entry["keys"]]
+
+    monkeypatch.setattr(two.client, "submit", recording)
+    monkeypatch.setattr(cluster, "_LARGE_BYTES", 2**12)
+    two.client.amm.stop()  # Dask itself would drop the copies that lie idle between steps
+    run(medium, client=two.client)
+    assert len(steps) > 1 and max(steps) < medium.n_links  # under a byte a link
+    assert sent and len(set(map(id, sent))) == len(sent)
+    assert all(len(set(keys)) == len(keys) for keys in two.client.run(received).values())
+
+
+def test_tasks_use_one_thread(two, small):
     def report(train):
         from simnet.runtime.blocks import thread_count
 
         distributed.get_worker().log_event("threads", thread_count())
         return lambda rows: train.matrix[rows]
 
-    count = lambda dask_worker: len(dask_worker.transfer_incoming_log)  # noqa: E731
-    before = sum(two.client.run(count).values())
     sn.cross_validate(sn.Scorer(report), small, 12, client=two.client)
-    assert sum(two.client.run(count).values()) - before <= 1
     assert {threads for _, threads in two.client.get_events("threads")} == {1}
 
 
