@@ -179,6 +179,15 @@ def test_a_network_edited_in_another_tool_can_be_walked_on(small, path):
     pd.testing.assert_frame_equal(edited, expected)
 
 
+def test_text_on_edges_stays_text(tmp_path):
+    graph, text = nx.MultiDiGraph(), ' <a b="c">&amp;]]>\r\n é '
+    graph.add_edges_from([(1, 2, {"note": text}), (1, 2, {"seen": True}), (2, 1, {"count": 3})])
+    sn.write_graphml(graph, tmp_path / "a.graphml")
+    assert list(sn.read_graphml(tmp_path / "a.graphml").edges(data=True)) == list(
+        graph.edges(data=True)
+    )
+
+
 def test_gexf_and_edge_lists(small, tmp_path):
     graph = sn.user_network(small, k=3)
     sn.write_network(graph, tmp_path / "n.gexf", layout=True)

@@ -18,7 +18,7 @@ import pandas as pd
 from simnet.analysis.positions import layout
 from simnet.errors import InputError, SimnetWarning
 from simnet.ids import Id, as_plain_integer, id_text
-from simnet.network.convert import require_graph_room, sorted_nodes
+from simnet.network.convert import collector_paused, require_graph_room, sorted_nodes
 from simnet.network.graphs import weight_attribute
 from simnet.reading.labels import read_attributes
 from simnet.runtime.files import PathLike
@@ -68,6 +68,8 @@ def _one_type_each(records: Sequence[dict[Any, Any]]) -> None:
         values = [record[name] for record in holders]
         kinds = set(map(type, values))
         if new_name == name and kinds == {float} and not math.isnan(sum(values)):
+            continue
+        if new_name == name and kinds == {int} and max(map(abs, values)) < 2**63:
             continue
         values = list(map(_plain, values))
         kinds = set(map(type, values)) - {type(None)}
@@ -143,6 +145,7 @@ def _add_style(
             record.update(zip("rgb", bytes.fromhex(place["color"][1:]), strict=True))
 
 
+@collector_paused()
 def portable(
     graph: nx.Graph,
     attributes: NodeAttributes | None = None,

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 from xml.etree.ElementTree import ParseError
+from xml.sax.saxutils import escape
 
 import networkx as nx
 import pandas as pd
@@ -16,7 +18,7 @@ from networkx.readwrite.graphml import GraphMLWriterLxml
 from simnet.errors import InputError, ParameterError, check_choice
 from simnet.export.attributes import NodeAttributes, portable, restored
 from simnet.export.tables import write_table
-from simnet.network.convert import check_graph
+from simnet.network.convert import check_graph, collector_paused
 from simnet.reading.sources import naming_failures
 from simnet.runtime.blocks import with_progress
 from simnet.runtime.files import PathLike, atomic_write
@@ -25,6 +27,7 @@ from simnet.runtime.memory import require_memory
 NETWORK_SUFFIXES = (".graphml", ".gexf", ".csv")
 _GEXF_NAMES = {"type", "start", "end", "pid", "parents", "slices", "spells", "viz", "key"}
 _GEPHI_NODE_KEYS = {"label", "x", "y", "size", "r", "g", "b"}
+_escaped = partial(escape, entities={"\r": "&#13;"})  # a parser would read it as a line feed
 
 
 class _Sink:
@@ -45,9 +48,21 @@ class _Sink:
 class _Writer(GraphMLWriterLxml):  # type: ignore[misc]
     """NetworkX's writer, with key ids that are descriptive, unique and valid."""
 
-    def __init__(self, sink: _Sink) -> None:
+    def __init__(self, sink: _Sink, graph: nx.Graph) -> None:
         super().__init__(sink, prettyprint=False, named_key_ids=True)
-        self._ids: dict[tuple[str, str], str] = {}
+        self._sink, self._graph, self._ids = sink, graph, dict[tuple[str, str], str]()
+
+    def write(self) -> None:
+        # NetworkX looks up every value's type. Each attribute has one, so one edge shows them all.
+        outline = nx.create_empty_copy(self._graph)
+        sample = {}
+        for *_, attributes in self._graph.edges(data=True):
+            sample.update(attributes)
+        outline.add_edges_from((node, node, sample) for node in list(outline)[:1])
+        try:
+            self.add_graph_element(outline)
+        finally:
+            self.dump()  # closes it, after Ctrl-C too
 
     def get_key(self, name: str, attr_type: str, scope: str, default: Any) -> str:
         if (scope, name) not in self._ids:
@@ -64,17 +79,19 @@ class _Writer(GraphMLWriterLxml):  # type: ignore[misc]
             self.xml.append(etree.Element("key", attributes))
         return self._ids[scope, name]
 
-    def add_edges(self, graph: nx.Graph, parent: Any) -> None:
-        """As NetworkX does, but with progress, and without looking up each value's type again."""
-        edges: Iterator[Any] = with_progress(
-            graph.edges(data=True), graph.number_of_edges(), "Writing"
-        )
-        for source, target, attributes in edges:
-            edge = etree.Element("edge", source=source, target=target)
-            for name, value in attributes.items():
-                etree.SubElement(edge, "data", key=self._ids["edge", name]).text = str(value)
-            edge.tail = "\n"
-            parent.append(edge)
+    def add_edges(self, outline: nx.Graph, parent: Any) -> None:
+        """Edges are nearly all of the file, and an element for each takes four times as long."""
+        parent.xml.flush()
+        keys = {name: key for (scope, name), key in self._ids.items() if scope == "edge"}
+        edges = self._graph.edges(data=True)
+        for source, target, attributes in with_progress(edges, len(edges), "Writing"):
+            cells = [
+                f'<data key="{keys[name]}">{_escaped(cell) if type(cell) is str else cell}</data>'
+                for name, cell in attributes.items()
+            ]
+            # `portable` left only ids that need no escaping.
+            line = f'<edge source="{source}" target="{target}">{"".join(cells)}</edge>\n'
+            self._sink.write(line.encode())
 
 
 def write_graphml(
@@ -100,11 +117,7 @@ def write_graphml(
     """
     copy = portable(graph, attributes, communities, layout, seed)
     with atomic_write(path) as stream:
-        writer = _Writer(sink := _Sink(stream))
-        try:
-            writer.add_graph_element(copy)
-        finally:
-            writer.dump()  # closes it, after Ctrl-C too
+        _Writer(sink := _Sink(stream), copy).write()
         if sink.error is not None:
             raise sink.error
 
@@ -169,7 +182,8 @@ def read_graphml(path: PathLike) -> nx.Graph:
         file = Path(path).expanduser()
         require_memory(15 * file.stat().st_size, f"Reading {path}", "Export a smaller network.")
         try:
-            return restored(nx.read_graphml(file))
+            with collector_paused():
+                return restored(nx.read_graphml(file))
         except InputError:
             raise
         except (ParseError, nx.NetworkXError, ValueError, KeyError, TypeError) as error:

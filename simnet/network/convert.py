@@ -24,7 +24,7 @@ GRAPH_BYTES_PER_EDGE = 380
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """Millions of new dicts would set off the cycle collector again and again, for nothing."""
     was_on = gc.isenabled()
     gc.disable()
@@ -73,7 +73,7 @@ def to_graph(
     incoming = rows.with_data(np.arange(rows.size)).transposed()
     # `add_edges_from` spends most of its time on checks. Both ends share one attribute dict,
     # which is the layout that NetworkX documents for its subclasses.
-    with _collector_paused():
+    with collector_paused():
         edges = np.fromiter(_attribute_dicts(columns), object, rows.size)
         _fill(graph._pred if directed else graph._adj, names, incoming, edges[incoming.data])
         _fill(graph._adj, names, rows, edges)
