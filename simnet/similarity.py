@@ -199,21 +199,23 @@ def _floor(threshold: float | None) -> float:
     return max((threshold or 0.0) * _THRESHOLD_SLACK, float(np.finfo(np.float64).tiny))
 
 
-def best_entries(similarities: Rows, k: int | None, threshold: float | None) -> Array:
-    """Which entries of a stored square matrix `nearest` would keep."""
+def best_entries(
+    similarities: Rows, k: int | None, threshold: float | None, first: int = 0
+) -> Array:
+    """Which stored entries `nearest` would keep, of a square matrix's rows from `first`."""
     width, chosen = similarities.width, np.empty(similarities.size, np.bool_)
     keys = np.empty(width + 1, np.int64)
-    neighbors.choose_best(similarities, min(k or width, width), _floor(threshold), keys, chosen)
+    neighbors.choose_best(
+        similarities, first, min(k or width, width), _floor(threshold), keys, chosen
+    )
     return chosen
 
 
 def best_of(values: Array, k: int | None, threshold: float | None) -> Array:
     """Which of one user's similarities `nearest` would keep."""
-    # Columns start at 1, as the diagonal is never pruned.
-    columns = np.arange(1, len(values) + 1, dtype=np.uint32)
-    return best_entries(
-        Rows(np.array([0, len(values)], np.int64), columns, values, len(values) + 1), k, threshold
-    )
+    size = len(values)
+    row = Rows(np.array([0, size], np.int64), np.arange(size, dtype=np.uint32), values, size + 1)
+    return best_entries(row, k, threshold, first=size)  # none of the values is on the diagonal
 
 
 def _pair_sums(queries: Rows, pairs: Rows, links: Rows, weights: Array) -> Array:

@@ -239,7 +239,8 @@ def test_cross_validation_is_tidy_and_summarizes(small):
         ("balanced", "penalty", [10, 100]),
     ],
 )
-def test_a_sweep_equals_separate_runs(small, name, parameter, values):
+def test_a_sweep_equals_separate_runs(small, name, parameter, values, monkeypatch):
+    monkeypatch.setattr("simnet.network.builder._CUT_ROWS", 25)
     swept = sn.sweep(name, parameter, values, small, folds=2)
     separate = pd.concat(
         sn.cross_validate(sn.method(name, **{parameter: value}), small, 2) for value in values

@@ -105,16 +105,18 @@ def nearest(
 
 
 @kernel
-def choose_best(rows: Rows, k: int, threshold: float, keys: Array, chosen: Array) -> None:
+def choose_best(
+    rows: Rows, first: int, k: int, threshold: float, keys: Array, chosen: Array
+) -> None:
     """Prune stored similarities as `nearest` would have. The diagonal is always chosen."""
     for row in range(len(rows.indptr) - 1):
         passed = 0
         for entry in entries(rows.indptr, row):
             keys[passed] = key_of(rows.data[entry])
-            passed += (rows.indices[entry] != row) & (rows.data[entry] >= threshold)
+            passed += (rows.indices[entry] != first + row) & (rows.data[entry] >= threshold)
         cut, ties = cut_and_ties(keys, passed, k)
         for entry in entries(rows.indptr, row):
-            key, is_self = key_of(rows.data[entry]), rows.indices[entry] == row
+            key, is_self = key_of(rows.data[entry]), rows.indices[entry] == first + row
             able = (not is_self) & (rows.data[entry] >= threshold)
             chosen[entry] = is_self | (able & ((key > cut) | ((key == cut) & (ties > 0))))
             ties -= able & (key == cut)

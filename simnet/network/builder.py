@@ -24,6 +24,7 @@ _SAMPLE_ROWS = 64
 _PAIRS_PER_BLOCK = 2**26
 # Up to this many rows, starting threads costs more than they save.
 _ONE_BLOCK = 384
+_CUT_ROWS = 2048
 
 
 Result = TypeVar("Result")
@@ -141,9 +142,9 @@ class NetworkBuilder:
             del similarities  # before the next takes its room
             similarities = self._compute(weighted=False)
         elif before != own:
-            similarities = similarities.keep(
-                best_entries(similarities, self.limit, self.rule.threshold)
-            )
+            blocks = spans(self.size, _CUT_ROWS)
+            cut = run_blocks(_cut_block, (self, similarities), blocks, "Pruning")
+            similarities = Rows.stack(list(cut))
         _keep(self.links, "similarities", (own, similarities))
         rows: Rows = similarities
         return rows
@@ -165,3 +166,9 @@ def _build_block(shared: tuple[NetworkBuilder, SimilaritySearch, bool], span: sl
     builder, _, weighted = shared
     similarities = builder.rows(np.arange(span.start, span.stop))
     return builder.weighted(similarities) if weighted else similarities
+
+
+def _cut_block(shared: tuple[NetworkBuilder, Rows], span: slice) -> Rows:
+    builder, similarities = shared
+    rows = similarities.take(np.arange(span.start, span.stop))
+    return rows.keep(best_entries(rows, builder.limit, builder.rule.threshold, span.start))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import networkx as nx
 import numpy as np
@@ -72,7 +72,7 @@ class BalancedWalk(Recommender):
     novelty_boost: float | None = None
     penalty: float | None = None
 
-    _block_rows: ClassVar[int] = 32
+    _block_rows = 32
 
     def _check(self) -> None:
         self.k = check_count("k", self.k)

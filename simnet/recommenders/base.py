@@ -31,6 +31,8 @@ Result = TypeVar("Result")
 State = dict[str, Any]
 Score = Callable[[Query], Block]
 _BYTES_PER_LIST_ENTRY = 120
+# Up to this many scores, starting threads costs more than they save.
+_THREADED_FROM = 200_000
 
 
 @dataclass(eq=False, repr=False)
@@ -44,7 +46,7 @@ class Recommender:
     # Whether scoring calls BLAS, which must then leave the threads to the blocks.
     _uses_blas: ClassVar[bool] = False
     _threaded: ClassVar[bool] = True
-    _block_rows: ClassVar[int] = LANES
+    _block_rows = LANES
     _source: ClassVar[str] = "network"
 
     def __post_init__(self) -> None:
@@ -148,10 +150,9 @@ class Recommender:
         """Yield ``consume(scores, rows)`` for block after block of the users at these rows."""
         tasks = [users[span] for span in spans(len(users), max(self._block_rows, 4 * LANES))]
         shared = (self.data, self._scorer(len(users)), consume, self._block_rows)
+        threaded = self._threaded and len(users) * len(self.data.items) > _THREADED_FROM
         with blas_threads(1) if self._uses_blas else nullcontext():
-            for results in run_blocks(
-                _consume_blocks, shared, tasks, label, threaded=self._threaded
-            ):
+            for results in run_blocks(_consume_blocks, shared, tasks, label, threaded=threaded):
                 yield from results
 
     def _lists(self, users: Array, rule: ListRule) -> Iterator[tuple[Array, Array]]:

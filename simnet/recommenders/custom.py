@@ -31,7 +31,7 @@ class Scorer(Recommender):
     """
 
     _threaded: ClassVar[bool] = False
-    _block_rows: ClassVar[int] = 256
+    _block_rows = 256
 
     def __init__(
         self, learn: Callable[..., Callable[[Array], Any]], name: str | None = None, **settings: Any

@@ -32,7 +32,7 @@ class _LowRank(Recommender):
     seed: int = 0
 
     _uses_blas: ClassVar[bool] = True
-    _block_rows: ClassVar[int] = 256
+    _block_rows = 256
 
     def _check(self) -> None:
         self.rank = None if self.rank is None else check_count("rank", self.rank)

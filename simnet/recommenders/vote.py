@@ -8,6 +8,7 @@ import numpy as np
 
 from simnet.errors import check_choice
 from simnet.interactions import Interactions
+from simnet.kernels.lanes import LANES
 from simnet.network.builder import NetworkBuilder
 from simnet.products import Block, Operator, multiply
 from simnet.recommenders.base import Score, State
@@ -41,6 +42,10 @@ class Vote(NetworkModel):
     def _use(self, data: Interactions, state: State) -> None:
         super()._use(data, state)
         self._links = Operator.of_links(data.links)
+        # Where a user's neighbours reach few of the items, scores are small: take more at a time.
+        edges = state["weights"].size if "weights" in state else np.inf
+        reached = edges / len(data.users) * data.links.rows.size / len(data.users)
+        self._block_rows = 4 * LANES if 8 * reached < len(data.items) else LANES
 
     def _scorer(self, users: int) -> Score:
         if "weights" not in self._state:
