@@ -13,6 +13,7 @@ from reference import link_matrices
 import simnet as sn
 from simnet.products import Operator, as_rows, multiply
 from simnet.recommenders import item_walks
+from simnet.recommenders.lists import list_rule
 from simnet.rows import Rows
 
 
@@ -106,7 +107,7 @@ def test_walking_by_item_skips_nothing_that_belongs_in_a_list(
     expected[(links > 0) & (not keep_seen)] = -np.inf
     users = np.random.default_rng(seed).choice(len(links), len(links))
     hidden = Rows.empty(*links.shape) if keep_seen else data.links.rows
-    rule = model._list_rule(n, hidden, None, None)
+    rule = list_rule(data, n, hidden, None, None)
     sn.configure(threads=1)  # so that each panel meets the lists that the earlier ones filled
     with patch.object(item_walks, "_RENUMBERED_FROM", 0 if renumbered else 10**9):
         items, scores = item_walks.ItemWalks(

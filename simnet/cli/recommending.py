@@ -13,6 +13,13 @@ from simnet.errors import ParameterError
 
 Words = tuple[str, ...]
 
+_history = click.option(
+    "--history",
+    multiple=True,
+    metavar="ITEM",
+    help="An item that a newcomer likes, in place of --user.",
+)
+
 
 @click.command()
 @click.option(
@@ -81,12 +88,7 @@ def info(session: Session) -> None:
     metavar="ID",
     help="Whom to recommend for.  [default: everyone]",
 )
-@click.option(
-    "--history",
-    multiple=True,
-    metavar="ITEM",
-    help="An item that a newcomer likes, in place of --user.",
-)
+@_history
 @click.option("-n", type=int, default=10, show_default=True, help="The length of each list.")
 @click.option("--exclude", multiple=True, metavar="ITEM", help="An item to leave out.")
 @click.option(
@@ -141,12 +143,7 @@ def recommend(
 @click.command()
 @options.reads_file
 @click.option("--user", metavar="ID", help="Whose score to explain.")
-@click.option(
-    "--history",
-    multiple=True,
-    metavar="ITEM",
-    help="An item that a newcomer likes, in place of --user.",
-)
+@_history
 @click.option("--item", required=True, metavar="ID", help="The item to explain.")
 @options.model
 @options.table

@@ -221,7 +221,7 @@ def tune(
 
     with on_cluster(client):
         with reusing_work():
-            tried, scores = [dict[str, Any]()], [judge.score({})]
+            tried, scores = [dict[str, Any]()], [judge.score(start)]
             search.tell(search.nearest(start), scores[0][metric])
             batches = range(1, min(trials, search.size + 1) if search.space else 1, _BATCH)
             for first in with_progress(batches, len(batches), "Tuning"):

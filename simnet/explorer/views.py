@@ -17,7 +17,7 @@ from simnet.ids import Id, encode_ids, id_text, locate_one
 from simnet.interactions import Interactions, check_data
 from simnet.network.builder import NetworkBuilder
 from simnet.network.convert import to_graph, to_rows
-from simnet.network.graphs import described_graph, ranking_attribute, weight_attribute
+from simnet.network.graphs import described_graph, edges_among, ranking_attribute, weight_attribute
 from simnet.network.rule import NetworkRule
 from simnet.recommenders.base import Recommender
 from simnet.recommenders.vote import Vote
@@ -159,8 +159,8 @@ class Source:
         around = self.around(user)
         stop = around.stop(rule, value)
         members = np.union1d(around.neighbors[: stop.kept], [around.at])
-        rows, own = self._rows(members), int(np.searchsorted(members, around.at))
-        rows = rows.keep(np.isin(rows.indices, members))
+        rows = edges_among(members, self._rows, directed=True)
+        own = int(np.searchsorted(members, around.at))
         parts = [
             rows.take(np.arange(own)),
             around.edges([stop], rows.width),

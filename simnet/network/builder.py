@@ -90,14 +90,15 @@ class NetworkBuilder:
     def weighted(self, similarities: Rows) -> Rows:
         return similarities.with_data(self.rule.weights(similarities.data))
 
-    def _sample(self) -> Array:
-        return np.unique(np.linspace(0, self.size - 1, _SAMPLE_ROWS).astype(np.int64))
+    def sample(self, most: int) -> Rows:
+        """The similarities that up to `most` evenly spaced members keep."""
+        return self.rows(np.unique(np.linspace(0, self.size - 1, most).astype(np.int64)))
 
     def require_room(self, bytes_per_edge: float, what: str = "This network") -> None:
         """Refuse a network that will not fit, judging by a sample of its rows."""
         if fits(bytes_per_edge * self.size * min(self.limit or self.size, self.size)):
             return
-        edges = self.size * float(self.rows(self._sample()).lengths.mean())
+        edges = self.size * float(self.sample(_SAMPLE_ROWS).lengths.mean())
         way_out = (
             "Prune it with a smaller k or fraction or a higher threshold, or sample the users."
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -142,19 +143,25 @@ def user_adjacency(
         return builder_for(data, "user", similarity, rule).build(weighted=True).to_csr()
 
 
+def edges_among(members: Array, rows_of: Callable[[Array], Rows], *, directed: bool) -> Rows:
+    """The members' rows, with only the edges to each other, unless their graph would not fit."""
+    parts, edges = [], 0
+    for span in spans(len(members), 256):
+        rows = rows_of(members[span])
+        parts.append(rows.keep(np.isin(rows.indices, members, kind="table")))
+        edges += parts[-1].size
+        require_graph_room(edges * len(members) // span.stop // (1 if directed else 2))
+    return Rows.stack(parts)
+
+
 def neighborhood(data: Interactions, user: Id, similarity: str = "cosine", **rule: Any) -> nx.Graph:
     """The part of `user_network` among `user` and their neighbours, without building the rest."""
     builder = builder_for(data, "user", similarity, rule)
-    centre = np.array([locate_one(data.users, user, "user")])
-    members = np.union1d(centre, builder.rows(centre).indices)
-    parts, edges = [], 0
-    for span in spans(len(members), 256):
-        rows = builder.rows(members[span])
-        parts.append(rows.keep(np.isin(rows.indices, members, kind="table")))
-        edges += parts[-1].size
-        require_graph_room(edges * len(members) // span.stop // (1 if builder.rule.directed else 2))
-    graph = _rule_graph(data, "user", builder, Rows.stack(parts), members)
-    graph.graph["center"] = data.users[centre].tolist()[0]
+    center = np.array([locate_one(data.users, user, "user")])
+    members = np.union1d(center, builder.rows(center).indices)
+    edges = edges_among(members, builder.rows, directed=builder.rule.directed)
+    graph = _rule_graph(data, "user", builder, edges, members)
+    graph.graph["center"] = data.users[center].tolist()[0]
     return graph
 
 

@@ -97,8 +97,7 @@ def similarity_distribution(
     """
     if isinstance(source, Interactions):
         builder = NetworkBuilder(source.links, NetworkRule(similarity=similarity, power=1))
-        users = np.unique(np.linspace(0, len(source.users) - 1, _SAMPLE_USERS).astype(np.int64))
-        values, name = builder.rows(users).data, f"{similarity} similarity"
+        values, name = builder.sample(_SAMPLE_USERS).data, f"{similarity} similarity"
     else:
         name = ranking_attribute(source)
         values = measure(source, name)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
@@ -11,13 +11,20 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 import numpy as np
 import pandas as pd
 
-from simnet.errors import ParameterError, SimnetError, check_choice, check_count
-from simnet.ids import Id, Ids, find, locate, locate_one
+from simnet.errors import SimnetError, check_choice, check_count
+from simnet.ids import Id, Ids, locate, locate_one
 from simnet.interactions import Interactions, check_data
 from simnet.kernels.lanes import LANES
-from simnet.network.graphs import described_graph, neighbor_table, similar_items, similar_users
+from simnet.network.graphs import (
+    described_graph,
+    edges_among,
+    neighbor_table,
+    similar_items,
+    similar_users,
+)
 from simnet.products import Block, as_rows
 from simnet.ranking import ListRule
+from simnet.recommenders.lists import joined, list_rule, list_table
 from simnet.recommenders.query import Parts, Query, explanation_table
 from simnet.rows import Array, Rows
 from simnet.runtime.blocks import blas_threads, on_cluster, on_this_machine, run_blocks, spans
@@ -167,36 +174,6 @@ class Recommender:
             return np.arange(len(self.data.users), dtype=np.int64)
         return locate(self.data.users, users, "user")
 
-    def _list_rule(
-        self, n: int, hidden: Rows, exclude: Ids | None, candidates: Ids | None
-    ) -> ListRule:
-        items = self.data.items
-        if isinstance(exclude, Mapping) or isinstance(candidates, Mapping):
-            raise ParameterError(
-                "exclude and candidates are lists of items, the same for all users."
-            )
-        allowed = np.full(len(items), candidates is None)
-        if candidates is not None:
-            allowed[locate(items, candidates, "item")] = True
-        if exclude is not None:
-            excluded = find(items, exclude)
-            allowed[excluded[excluded >= 0]] = False
-        degrees = self.data.links.columns.lengths
-        return ListRule.popular_first(check_count("n", n), hidden, degrees, allowed)
-
-    def _list_table(self, items: Array, scores: Array, users: Array | None) -> pd.DataFrame:
-        row, place = np.nonzero(items >= 0)
-        listed, score = items[row, place], scores[row, place]
-        columns: dict[str, Any] = (
-            {} if users is None else {"user": self.data.users.take(users[row])}
-        )
-        sources = pd.array([self._source, "popular"], "str").take((score == 0).astype(np.intp))
-        columns |= {"rank": place + 1, "item": self.data.items.take(listed), "score": score}
-        columns["source"] = sources
-        if self.data.labels is not None:
-            columns["label"] = self.data.labels.array.take(listed)
-        return pd.DataFrame(columns, copy=False)
-
     def recommend(
         self,
         users: Ids | None = None,
@@ -240,7 +217,7 @@ class Recommender:
         """The table of `recommend`, in parts of about `part_rows` rows."""
         data, rows = self.data, self._rows_of(users)
         hidden = data.rated.keep(~data.pairs.is_link) if keep_seen else data.rated
-        rule = self._list_rule(n, hidden, exclude, candidates)
+        rule = list_rule(self.data, n, hidden, exclude, candidates)
         what, way_out = (
             f"Lists of {rule.length:,} for {len(rows):,} users",
             "Ask for fewer, or stream them to Parquet parts.",
@@ -257,9 +234,9 @@ class Recommender:
                 done += len(block[0])
                 if (done - first) * rule.length >= part_rows and done < len(rows):
                     with on_this_machine():  # the caller's own work, between parts
-                        yield self._list_table(*_joined(lists), rows[first:done])
+                        yield list_table(self.data, self._source, *joined(lists), rows[first:done])
                     lists, first = lists[:1], done
-        yield self._list_table(*_joined(lists), rows[first:])
+        yield list_table(self.data, self._source, *joined(lists), rows[first:])
 
     def recommend_for(
         self,
@@ -273,13 +250,13 @@ class Recommender:
         """`recommend` for a newcomer who likes the items in `history`, with no refit."""
         query = Query.of_history(self.data, history)
         hidden = Rows.empty(1, query.links.width) if keep_seen else query.links
-        rule = self._list_rule(n, hidden, exclude, candidates)
+        rule = list_rule(self.data, n, hidden, exclude, candidates)
         scores = as_rows(self._score(query)) if query.links.size else hidden
-        return self._list_table(*rule.best(scores, np.zeros(1, np.int64)), None)
+        return list_table(self.data, self._source, *rule.best(scores, np.zeros(1, np.int64)), None)
 
     def lists_through(self, user: int, edges: Rows, n: int) -> tuple[Array, Array]:
         """The items and scores that the user at this row would get with each row of `edges`."""
-        rule, lists = self._list_rule(n, self.data.rated, None, None), []
+        rule, lists = list_rule(self.data, n, self.data.rated, None, None), []
         for span in spans(edges.height, LANES):
             users = np.full(span.stop - span.start, user, np.int64)
             query = Query(
@@ -288,7 +265,7 @@ class Recommender:
                 edges.take(np.arange(span.start, span.stop)),
             )
             lists.append(rule.best(as_rows(self._score(query)), users))
-        return _joined(lists)
+        return joined(lists)
 
     def scores(self, users: Ids | None = None) -> pd.DataFrame:
         """The raw scores of every item, seen or not, with one row for each user."""
@@ -357,11 +334,10 @@ class Recommender:
         if (own := self.edges("user", center)) is None:
             return self.graph()  # raises
         members = np.union1d(center, own.indices)
-        rows = self.edges("user", members) or own
-        rows, record = (
-            rows.keep(np.isin(rows.indices, members)),
-            {"center": data.users[center].tolist()[0]},
+        rows = edges_among(
+            members, lambda at: self.edges("user", at) or own, directed=self._is_directed
         )
+        record = {"center": data.users[center].tolist()[0]}
         return described_graph(
             data, "user", rows, None, record, directed=self._is_directed, members=members
         )
@@ -379,12 +355,6 @@ def _consume_blocks(
     data, score, consume, height = shared
     blocks = (users[span] for span in spans(len(users), height))
     return [consume(as_rows(score(Query.of_users(data, rows))), rows) for rows in blocks]
-
-
-def _joined(lists: list[tuple[Array, Array]]) -> tuple[Array, Array]:
-    return np.concatenate([items for items, _ in lists]), np.concatenate(
-        [scores for _, scores in lists]
-    )
 
 
 def _dense(scores: Rows, _: Array) -> Array:

@@ -12,7 +12,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from simnet.export.tables import with_deviations, write_table
-from simnet.plot.canvas import figure_bytes, save
+from simnet.plot.canvas import save
 from simnet.reproduce.resumable import Outcomes
 from simnet.runtime.files import write_text
 
@@ -74,7 +74,7 @@ class Report:
         draw(table, ax=figure.subplots(rows, columns))
         for suffix in ("png", "pdf"):
             save(figure, self.folder / f"{name}.{suffix}")
-        image = base64.b64encode(figure_bytes(figure, "png")).decode()
+        image = base64.b64encode((self.folder / f"{name}.png").read_bytes()).decode()
         self.text(caption, name.replace("fig", "Figure "))
         self.parts.append(
             f'<img alt="{escape(caption)}" width="{size[0] * 100}" '
