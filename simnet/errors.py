@@ -73,4 +73,5 @@ def check_choice(name: str, value: object, choices: Iterable[object]) -> None:
     valid = list(choices)
     if value not in valid:
         listed = ", ".join(map(str, valid)) or "(there are none)"
-        raise ParameterError(f"Unknown {name} {value!r}. Choose from: {listed}.")
+        shown = f"of type {type(value).__name__}" if "\n" in repr(value) else repr(value)
+        raise ParameterError(f"Unknown {name} {shown}. Choose from: {listed}.")

@@ -7,7 +7,9 @@ same when their text is the same, so ``42`` and ``"42"`` are one id and ``"007"`
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Hashable, Iterable
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,7 @@ Id = Hashable
 Ids = Id | Iterable[Id]
 
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
+_MOST_SEARCHED = 100_000
 
 
 def id_text(value: object) -> str:
@@ -67,15 +70,33 @@ def find(ids: pd.Index, wanted: Ids) -> Array:
     return positions
 
 
-def locate(ids: pd.Index, wanted: Ids, kind: str) -> Array:
-    """The position of each wanted id. An unknown one is an error that names it."""
+def _loosely(text: str) -> str:
+    """`text` without its case, its accents and its leading zeros."""
+    letters = unicodedata.normalize("NFKD", text.casefold())
+    return "".join(letter for letter in letters if not unicodedata.combining(letter)).lstrip("0")
+
+
+def _suggestion(wanted: Id, names: pd.Index | pd.Series) -> str:
+    """The text id or label that was probably meant. One number is no likelier than another."""
+    if names.dtype.kind == "i" or len(names) > _MOST_SEARCHED:
+        return ""
+    by_form, form = {_loosely(name): name for name in names.tolist()}, _loosely(id_text(wanted))
+    close = get_close_matches(form, by_form, 1, 0.85)
+    close = close or [other for other in by_form if len(form) > 3 and other.startswith(form)]
+    return f" Did you mean {by_form[close[0]]!r}?" if close else ""
+
+
+def locate(ids: pd.Index, wanted: Ids, kind: str, labels: pd.Series | None = None) -> Array:
+    """The position of each wanted id. An unknown one is an error, with a near id or label."""
     listed = as_list(wanted)
     positions = find(ids, listed)
     if (unknown := np.flatnonzero(positions < 0)).size:
         more = f" (and {len(unknown) - 1:,} more)" if len(unknown) > 1 else ""
+        first = listed[unknown[0]]
+        hint = _suggestion(first, ids) or ("" if labels is None else _suggestion(first, labels))
         examples = ", ".join(map(repr, ids[:3].tolist()))
         raise UnknownIdError(
-            f"Unknown {kind} {listed[unknown[0]]!r}{more}. "
+            f"Unknown {kind} {first!r}{more}.{hint} "
             f"There are {len(ids):,} {kind}s, such as {examples}."
         )
     return positions

@@ -11,21 +11,25 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from simnet.errors import InputError, ParameterError, check_choice, check_count
-from simnet.ids import Id, Ids, encode_ids, id_text, locate, locate_one
+from simnet.errors import InputError, ParameterError, UnknownIdError, check_choice, check_count
+from simnet.ids import Id, Ids, as_list, encode_ids, find, id_text, locate, locate_one
 from simnet.reading.columns import Column
-from simnet.reading.formats import from_wide, read_table
+from simnet.reading.formats import read_table
 from simnet.reading.labels import Labels, read_labels
 from simnet.reading.pairs import Pairs, Reading, make_pairs, pair_keys
 from simnet.reading.records import Records, read_records
 from simnet.reading.sources import open_ratings
 from simnet.reading.structures import graph_records, matrix_records
 from simnet.reading.table import frame_table
+from simnet.reading.wide import from_wide
 from simnet.rows import ALL_ONES, Array, Links, Rows, offsets
 from simnet.runtime.files import PathLike
 
 if TYPE_CHECKING:
     import networkx as nx
+
+# Times in this range are taken for seconds since 1970.
+_USUAL_SECONDS = (1e8, 1e10)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,8 +75,9 @@ class Interactions:
         """Read a pandas, Polars or Arrow frame. The options are those of `read_interactions`."""
         check_choice("format", format, ("table", "wide"))
         choices = dict(user=user, item=item, rating=rating, count=count, timestamp=timestamp)
-        table = from_wide(frame_table(frame)) if format == "wide" else frame_table(frame)
-        has_cut = min_rating is not None
+        table, has_cut = frame_table(frame), min_rating is not None
+        if format == "wide":
+            table, choices = from_wide(table, choices)
         records = read_records(table, choices, has_cut=has_cut, dayfirst=dayfirst, trim=False)
         return cls._from_records(records, min_rating).with_labels(labels)
 
@@ -86,7 +91,7 @@ class Interactions:
         min_rating: float | None = None,
         labels: Labels | None = None,
     ) -> Interactions:
-        """Read a users x items matrix, sparse or dense. Ids default to 0, 1, 2, ...
+        """Read a users x items matrix, sparse or dense. Ids are a frame's, or 0, 1, 2, ...
 
         Each positive entry is a link. If the entries are ratings, give `min_rating`: the
         others are then remembered as low ratings. A zero is no entry.
@@ -154,6 +159,27 @@ class Interactions:
         names = self.items if self.labels is None else self.labels.array
         return [str(name) for name in names.take(item_positions).tolist()]
 
+    def item_ids(self, wanted: Ids) -> list[Id]:
+        """The items as given, with each label that is no id replaced by its item's id."""
+        listed = as_list(wanted)
+        if self.labels is None:
+            return listed
+        unknown = np.flatnonzero(find(self.items, listed) < 0).tolist()
+        named = self.labels[self.labels.isin([id_text(listed[at]) for at in unknown])]
+        if (shared := named[named.duplicated(keep=False)]).size:
+            ids = shared.index[shared == shared.iloc[0]].tolist()
+            raise UnknownIdError(
+                f"{shared.iloc[0]!r} labels several items. Give an id of {ids[:9]}."
+            )
+        by_label = dict(zip(named.tolist(), named.index.tolist(), strict=True))
+        for at in unknown:
+            listed[at] = by_label.get(id_text(listed[at]), listed[at])
+        return listed
+
+    def locate_items(self, wanted: Ids) -> Array:
+        """The positions of items given by id or by label. An unknown one is an error."""
+        return locate(self.items, self.item_ids(wanted), "item", self.labels)
+
     def shared_items(self, item_positions: Array, user_position: int) -> Array:
         """Those of the items that this user likes too, the rarest first: they say the most."""
         (rows, columns), own = self.links, item_positions
@@ -168,9 +194,12 @@ class Interactions:
         return pd.DataFrame({"item": self.items.take(item_positions), **labels, **columns})
 
     def history(self, user: Id) -> pd.DataFrame:
-        """The items that `user` has rated, and whether each is a link."""
+        """The items that `user` has rated, and whether each is a link. Times show as dates."""
         at = locate_one(self.users, user, "user")
-        return self._frame(np.arange(*self.rated.indptr[at : at + 2])).drop(columns="user")
+        table = self._frame(np.arange(*self.rated.indptr[at : at + 2])).drop(columns="user")
+        if "timestamp" in table and table["timestamp"].dropna().between(*_USUAL_SECONDS).all():
+            table["timestamp"] = pd.to_datetime(table["timestamp"], unit="s")
+        return table
 
     def to_frame(self, *, low_ratings: bool = False) -> pd.DataFrame:
         """One row for each link. With `low_ratings`, those too, and a column ``link``."""
@@ -341,10 +370,15 @@ def read_interactions(
     sources, packed_titles = open_ratings(path)
     table = read_table(sources, format, given=given, encoding=encoding, sheet=sheet)
     del sources
+    options = choices | {"format": None if format == "table" else format, "dayfirst": dayfirst}
+    if format == "wide":
+        table, choices = from_wide(table, choices)
     records = read_records(
         table, choices, has_cut=min_rating is not None, dayfirst=dayfirst, trim=True
     )
     del table
     if labels is None and packed_titles:
         labels = read_labels(packed_titles)
-    return Interactions._from_records(records, min_rating).with_labels(labels)
+    data = Interactions._from_records(records, min_rating)
+    data.reading.options.update({name: at for name, at in options.items() if at is not None})
+    return data.with_labels(labels)

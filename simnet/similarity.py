@@ -72,7 +72,8 @@ class SimilaritySearch:
         words = -(-self._size // LANES)
         self._other_totals = np.ones(words * LANES)
         self._other_totals[: self._size] = self._totals(links.rows, formula.other_power)
-        self._inverses = 1 / self._other_totals
+        is_product = formula.discount == overlap.PRODUCT
+        self._others = 1 / self._other_totals if is_product else self._other_totals
         share = _WEIGHTED_BIT_SET_SHARE if formula.item_power else _BIT_SET_SHARE
         popular = degrees * share > self._size
         self._popular = int(popular.sum())
@@ -96,7 +97,7 @@ class SimilaritySearch:
             weights=self._weights,
             is_weighted=bool(self.formula.item_power),
             totals=self._other_totals[rows],
-            inverses=self._inverses[rows],
+            others=self._others[rows],
             discount=self.formula.discount,
         )
 

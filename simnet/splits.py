@@ -77,11 +77,11 @@ def kfold(data: Interactions, folds: int = 10, seed: int = 0) -> list[Split]:
     return [_split(data, fold_of == fold, "") for fold in range(folds)]
 
 
-def holdout(data: Interactions, fraction: float = 0.1, seed: int = 0) -> Split:
-    """Test on a random `fraction` of the links."""
+def holdout(data: Interactions, share: float = 0.1, seed: int = 0) -> Split:
+    """Test on a random `share` of the links."""
     places = _shuffled_places(data, seed)
-    count = max(round(check_number("fraction", fraction, above=0, most=1) * data.n_links), 1)
-    return _split(data, (places >= 0) & (places < count), "Give a lower fraction.")
+    count = max(round(check_number("share", share, above=0, most=1) * data.n_links), 1)
+    return _split(data, (places >= 0) & (places < count), "Give a lower share.")
 
 
 def _times(data: Interactions) -> Array:
@@ -100,8 +100,8 @@ def _times(data: Interactions) -> Array:
     )
 
 
-def by_time(data: Interactions, fraction: float = 0.1, *, at: Any = None) -> Split:
-    """Test on the latest `fraction` of the links, or on those from the time `at` on.
+def by_time(data: Interactions, share: float = 0.1, *, at: Any = None) -> Split:
+    """Test on the latest `share` of the links, or on those from the time `at` on.
 
     Links made at the same moment stay together. `at` is a number in the data's own unit, or
     a date if the data holds dates or seconds since 1970.
@@ -109,7 +109,7 @@ def by_time(data: Interactions, fraction: float = 0.1, *, at: Any = None) -> Spl
     times = _times(data)
     if at is None:
         ordered = np.sort(times[data.pairs.is_link])
-        count = max(round(check_number("fraction", fraction, above=0, most=1) * len(ordered)), 1)
+        count = max(round(check_number("share", share, above=0, most=1) * len(ordered)), 1)
         at = max(ordered[-count], ordered[np.searchsorted(ordered, ordered[0], "right")])
     elif not isinstance(at, Real):
         try:

@@ -56,11 +56,19 @@ def exercise(page, data):
     page.locator(".simnet .slider").fill("55")
     expect(page.locator(".neighbor:not(.pruned)")).to_have_count(5)
     assert dots.evaluate_all(places) == before
+    # In a notebook, "x" would cut the cell if the key got past the slider.
+    for keys, kept in ((["ArrowLeft"], 6), (["x", "ArrowRight"], 5)):
+        for key in keys:
+            page.locator(".simnet .slider").press(key)
+        expect(page.locator(".neighbor:not(.pruned)")).to_have_count(kept)
+    page.locator(".neighbor").first.press("Tab")
+    expect(page.locator(".neighbor").nth(1)).to_be_focused()
     model = sn.Vote(k=5).fit(data)
     best = model.recommend(42)
     expect(page.locator(".simnet .title")).to_have_text(best["label"].tolist())
 
     page.locator(".simnet li button").first.click()
+    expect(page.locator(".simnet li button").first).to_be_focused()
     lit = page.locator(".neighbor.lit").evaluate_all("nodes => nodes.map(node => +node.dataset.id)")
     assert set(lit) == set(model.explain(42, best["item"][0])["via"])
 
@@ -79,7 +87,7 @@ def exercise(page, data):
     expect(status).to_have_text("User 42: 60 of 60 neighbours")
     page.locator(".simnet .slider").fill("20")
     expect(page.locator(".simnet .cut")).not_to_have_attribute("r", "0")
-    page.locator(".simnet .search").fill("nobody")
+    page.locator(".simnet .search").press_sequentially("nobody")
     page.keyboard.press("Enter")
     expect(page.locator(".simnet .problem")).to_contain_text("nobody")
 

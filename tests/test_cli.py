@@ -105,7 +105,7 @@ def test_evaluate_gives_one_row_a_method(run, sample):
     expected = sn.summarize(sn.cross_validate([sn.method("usnn", k=9), "popular"], sample, 3, 1))
     assert list(got.columns[:13]) == ["method", *METRICS]
     pd.testing.assert_frame_equal(got, expected.drop(columns="n"))
-    for way in ("--holdout 0.2", "--latest 0.2", "--last 1"):
+    for way in ("--holdout 0.2", "--by-time 0.2", "--leave-last 1"):
         assert list(table(run(f"evaluate r.csv {way} -n 5 -n 10"))["n"]) == [5, 10]
 
 
@@ -151,7 +151,7 @@ def test_formulas_are_neutralised_with_a_note(run, tmp_path):
         ("recommend r.csv -o no/where.csv", "folder does not exist"),
         ("fit r.csv -o r.csv", "is an input"),
         ("evaluate r.csv --test t.csv -o t.csv", "is an input"),
-        ("evaluate r.csv --folds 3 --last 1", "one way to split"),
+        ("evaluate r.csv --folds 3 --leave-last 1", "one way to split"),
         ("evaluate r.csv --folds 99999", "99,999 folds"),
         ("evaluate r.csv --method svd --set k=3", "Choose from: rank"),
         ("network r.csv -o n.txt", ".graphml, .gexf, .csv"),
@@ -189,3 +189,16 @@ def test_help_and_import_load_nothing_heavy():
         print(sorted({"numpy", "pandas", "networkx", "numba", "matplotlib"} & set(sys.modules)))
     """
     assert run_python(code).stdout.endswith("[]\n")
+
+
+def test_a_saved_model_reads_a_test_file_as_its_own_was_read(run):
+    frame = pd.read_csv("r.csv")[["item", "user"]].set_axis(["b", "a"], axis=1)
+    frame[::2].to_csv("train.csv", index=False)
+    frame[1::2].to_csv("test.csv", index=False)
+    frame[1::2].set_axis(["d", "c"], axis=1).to_csv("renamed.csv", index=False)
+    columns = "--user-column a --item-column b"
+    expected = run(f"evaluate train.csv --test test.csv {columns}").stdout
+    run(f"fit train.csv {columns} -o m.simnet")
+    assert run("evaluate m.simnet --test test.csv").stdout == expected
+    other = "--user-column c --item-column d"
+    assert run(f"evaluate m.simnet --test renamed.csv {other}").stdout == expected

@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import distributed
@@ -16,6 +17,7 @@ from click.testing import CliRunner
 import simnet as sn
 from simnet.cli import main
 from simnet.runtime import cluster
+from simnet.runtime.blocks import on_cluster, run_blocks
 
 
 class Cluster:
@@ -127,8 +129,11 @@ def test_the_links_travel_once_in_a_run_of_several_steps(two, medium, run, monke
 
     monkeypatch.setattr(two.client, "submit", recording)
     monkeypatch.setattr(cluster, "_LARGE_BYTES", 2**12)
-    two.client.amm.stop()  # Dask itself would drop the copies that lie idle between steps
-    run(medium, client=two.client)
+    two.client.amm.stop()  # Dask itself may drop copies that lie idle between steps
+    try:
+        run(medium, client=two.client)
+    finally:
+        two.client.amm.start()
     assert len(steps) > 1 and max(steps) < medium.n_links  # under a byte a link
     assert sent and len(set(map(id, sent))) == len(sent)
     assert all(len(set(keys)) == len(keys) for keys in two.client.run(received).values())
@@ -160,6 +165,44 @@ def test_a_worker_killed_mid_run_loses_nothing(empty, small, tmp_path):
     remote = sn.cross_validate(sn.Scorer(dying), small, 20, client=empty.client)
     assert empty.workers[0].wait(10) == -9
     pd.testing.assert_frame_equal(remote, sn.cross_validate(sn.Scorer(dying), small, 20))
+
+
+def test_a_worker_busy_with_other_work_holds_nothing_up(empty, medium):
+    empty.add_worker()
+    empty.add_worker()
+    other = empty.client.submit(time.sleep, 60, workers=next(iter(empty.client.nthreads())))
+    got = sn.user_adjacency(medium, k=5, client=empty.client)
+    assert not other.done() and (got != sn.user_adjacency(medium, k=5)).nnz == 0
+
+
+def test_a_scheduler_that_stops_mid_run_is_explained(empty):
+    empty.add_worker()
+    with (
+        distributed.Client(empty.local.scheduler_address, timeout=2, set_as_default=False) as own,
+        on_cluster(own),
+    ):
+        results = run_blocks(lambda _, at: time.sleep(at), 0, [0] * 9, "")
+        next(results)
+        empty.local.close()
+        with pytest.raises(sn.ClusterError, match="scheduler is running"):
+            list(results)
+
+
+def test_a_scorer_is_called_by_one_thread_at_a_time(small):
+    active, most = [], []
+
+    def learn(train):
+        def score(rows):
+            active.append(rows)
+            time.sleep(0.01)
+            most.append(len(active))
+            return train.matrix[active.pop()]
+
+        return score
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(sn.Scorer(learn).fit(small).recommend, small.users[:8]))
+    assert most == [1] * 8
 
 
 def test_a_cluster_without_workers_or_without_simnet_is_explained(empty, small, monkeypatch):

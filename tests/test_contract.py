@@ -1,5 +1,6 @@
 """What every method must do."""
 
+import re
 import threading
 
 import numpy as np
@@ -37,7 +38,8 @@ def test_one_user_agrees_with_the_batch(model):
 def test_exclusions_candidates_and_seen_items(model, small):
     history = small.history(2)
     unseen = small.items.difference(history["item"])[:6].tolist()
-    chosen = model.recommend(2, n=2, candidates=unseen, exclude=[*unseen[:2], "no such item"])
+    with pytest.warns(sn.SimnetWarning, match="Ignored in exclude: Unknown item 'no such item'"):
+        chosen = model.recommend(2, n=2, candidates=unseen, exclude=[*unseen[:2], "no such item"])
     assert len(chosen) == 2 and set(chosen["item"]) <= set(unseen[2:])
     assert model.recommend(2, candidates=[]).empty
     disliked = set(history["item"][~history["link"]])
@@ -68,7 +70,7 @@ def test_a_newcomer_gets_lists_and_explanations(model):
     assert len(lists) == 4 and not set(lists["item"]) & {1, 4, 7, 10}
     total = model.explain_for(history, lists["item"][0])["contribution"].sum()
     assert total == pytest.approx(lists["score"][0], rel=1e-5) and total > 0
-    with pytest.warns(sn.SimnetWarning, match="unknown"):
+    with pytest.warns(sn.SimnetWarning, match="Unknown item 'new'"):
         pd.testing.assert_frame_equal(model.recommend_for([*history, "new"], n=4), lists)
     with pytest.raises(sn.UnknownIdError):
         model.recommend_for(["new"])
@@ -173,4 +175,37 @@ def test_ease_equals_its_closed_form_over_several_blocks(medium):
 
 @pytest.mark.parametrize("name", ["svd", "nmf"])
 def test_validation_chooses_a_rank_near_the_number_of_planted_groups(name, medium):
-    assert 2 <= sn.method(name).fit(medium).fitted_rank <= 12
+    assert 2 <= sn.method(name).fit(medium).in_effect["rank"] <= 12
+
+
+def test_a_label_stands_for_its_item(small):
+    model = sn.method().fit(small)
+    item, label = model.recommend(2, n=1).loc[0, ["item", "label"]]
+    for ask in (
+        lambda it: model.explain(2, it),
+        lambda it: model.recommend(2, exclude=[it]),
+        lambda it: model.recommend(2, candidates=it),
+        lambda it: model.recommend_for([it, 1]),
+        lambda it: sn.similar_items(small, it),
+        model.similar_items,
+        model.audience,
+    ):
+        pd.testing.assert_frame_equal(ask(label), ask(item))
+    with pytest.raises(sn.UnknownIdError, match=re.escape(f"Did you mean {label!r}")):
+        model.explain(2, label.upper())
+    with pytest.raises(sn.UnknownIdError, match=r"labels several items. Give an id of \[1, 2\]"):
+        sn.similar_items(small.with_labels({1: "Twin", 2: "Twin"}), "Twin")
+
+
+def test_an_id_comes_before_a_label_and_a_near_id_is_suggested():
+    data = from_rows([("Zoë", 1), ("007", 1), ("007", 2)], labels={1: "2", 2: "1984"})
+    assert data.locate_items(["2", "1984"]).tolist() == [1, 1]
+    for typed, meant in (("zoe", "Zoë"), (7, "007")):
+        with pytest.raises(sn.UnknownIdError, match=f"Did you mean '{meant}'"):
+            data.history(typed)
+
+
+def test_an_item_network_is_no_user_network(small):
+    for name in ("balanced", "rwnn"):
+        with pytest.raises(sn.InputError, match="this is the item one"):
+            sn.method(name).fit(small, sn.item_network(small))

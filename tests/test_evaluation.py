@@ -69,7 +69,8 @@ def test_every_metric_equals_its_definition(links, seed):
         np.random.default_rng(seed).normal(size=links.shape),
         (train.matrix.toarray(), test.matrix.toarray()),
     )
-    table = sn.evaluate(fixed(scores), train, test, n=[1, 7, 100])
+    with pytest.warns(sn.SimnetWarning, match="hold all the"):
+        table = sn.evaluate(fixed(scores), train, test, n=[1, 7, 100])
     for n, row in table.iterrows():
         expected = plain_rank_metrics(scores, *dense) | plain_list_metrics(scores, *dense, n)
         assert row.to_dict() == pytest.approx(expected, nan_ok=True)
@@ -287,3 +288,44 @@ def test_a_scorer_takes_part_in_sweeps(small):
     assert (
         swept["ndcg"][0] == sn.cross_validate("popular", small, 2)["ndcg"].mean() > swept["ndcg"][1]
     )
+
+
+def test_a_graph_that_has_seen_the_test_links_is_refused(small, tmp_path):
+    train, test = sn.splits.holdout(small, 0.2)
+    for model in (
+        sn.RandomWalk().fit(train, sn.user_network(small)),
+        sn.method().fit(train, item_network=sn.item_network(small)),
+    ):
+        model.save(tmp_path / "model.simnet")
+        with pytest.raises(sn.ParameterError, match="built from more links"):
+            sn.evaluate(sn.load(tmp_path / "model.simnet"), train, test)
+    clean = sn.RandomWalk().fit(train, sn.user_network(train))
+    assert sn.evaluate(clean, train, test)["ndcg"] == sn.evaluate(sn.RandomWalk(), train, test).ndcg
+    with pytest.raises(sn.ParameterError, match="needs a graph of yours"):
+        sn.evaluate(clean.with_settings(restart=0.5), train, test)
+    assert sn.evaluate(clean.with_settings(restart=0.5).fit(train), train, test)["ndcg"] > 0
+
+
+@given(
+    events=st.lists(
+        st.tuples(st.integers(0, 1), st.integers(0, 2), st.integers(1, 3), st.integers(0, 9)),
+        max_size=25,
+    ),
+    kind=st.sampled_from(
+        [{"count": False, "rating": False}, {"count": 2}, {"count": 2, "min_rating": 4}]
+    ),
+)
+def test_later_events_never_change_the_training_part(events, kind):
+    def read(rows):
+        frame = pd.DataFrame(rows, columns=["user", "item", "amount", "timestamp"])
+        return sn.Interactions.from_frame(frame, **kind)
+
+    rows = [(9, 9, 5, 0), (8, 8, 5, 9), *events]
+    train, _ = sn.splits.by_time(read(rows), at=5)
+    assert pairs(train) == pairs(read([row for row in rows if row[3] < 5]))
+
+
+def test_a_pair_dates_from_when_it_last_became_a_link():
+    ratings = [(4, 1), (2, 2), (3, 3), (5, 4)]
+    data = from_rows([("a", "x", *rated) for rated in ratings])
+    assert data.to_frame()[["rating", "timestamp"]].to_numpy().tolist() == [[5, 3]]

@@ -181,7 +181,9 @@ def test_a_network_edited_in_another_tool_can_be_walked_on(small, path):
 
 def test_text_on_edges_stays_text(tmp_path):
     graph, text = nx.MultiDiGraph(), ' <a b="c">&amp;]]>\r\n é '
-    graph.add_edges_from([(1, 2, {"note": text}), (1, 2, {"seen": True}), (2, 1, {"count": 3})])
+    graph.add_edges_from(
+        [(1, 2, {"note": text, "key": 1}), (1, 2, {"seen": True, "key": 1}), (2, 1, {"count": 3})]
+    )
     sn.write_graphml(graph, tmp_path / "a.graphml")
     assert list(sn.read_graphml(tmp_path / "a.graphml").edges(data=True)) == list(
         graph.edges(data=True)

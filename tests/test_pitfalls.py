@@ -55,7 +55,7 @@ def test_row_order_threads_and_hash_seed_change_nothing():
     code = """
         import hashlib, os, simnet as sn
         from simnet.plot.canvas import figure_bytes
-        frame = sn.synthetic.ratings(700, 200, 9000).astype({"user": str})
+        frame = sn.synthetic.ratings(700, 400, 9000).astype({"user": str})
         frame["user"] = "u" + frame["user"]
         frame = frame.sample(frac=1, random_state=int(os.environ["SIMNET_THREADS"]))
         data = sn.Interactions.from_frame(frame)

@@ -21,6 +21,8 @@ def figures(small):
     )
     return {
         "neighborhood": lambda **ax: plot.neighborhood(graph, "5", **ax),
+        "a model's neighborhood": lambda **ax: plot.neighborhood(model, 5, **ax),
+        "the data's neighborhood": lambda **ax: plot.neighborhood(small, 5, **ax),
         "degrees": lambda **ax: plot.degree_distribution({"_k": graph, "$links": small}, **ax),
         "log degrees": lambda **ax: plot.degree_distribution(
             graph, kind="log", direction="in", **ax

@@ -389,3 +389,45 @@ def test_damaged_bytes_are_read_or_get_a_clear_error(read, name, at, byte):
     content[int(at * len(content))] = byte
     with contextlib.suppress(sn.SimnetError):
         assert read(bytes(content)).n_links > 0
+
+
+def test_a_row_number_is_not_taken_for_the_user(read):
+    text = "Loan No,Name,Title\n" + "".join(f"{n},Reader {n % 3},Book {n}\n" for n in range(9))
+    with pytest.raises(sn.InputError, match="'Loan No' never repeats"):
+        read(text)
+    assert len(read(text, user="Name").users) == 3
+
+
+def test_a_wide_table_from_a_web_form(read):
+    text = "Timestamp,Who,Pizza,Sushi\n2024-03-01 10:00,Ann,5,1\n2024-03-02 11:00,Bob,,4\n"
+    for options in ({}, {"user": "Who"}):
+        data = read(text, format="wide", **options)
+        assert pairs(data) == {("Ann", "Pizza"), ("Bob", "Sushi")}
+        assert "the columns after 'Who': 'Pizza', 'Sushi'" in data.summary()
+    with pytest.raises(sn.InputError, match="column 'Town' holds no numbers"):
+        read("Who,Town,Pizza\nAnn,Rome,5\n", format="wide")
+
+
+def test_a_pivot_table_keeps_its_ids():
+    frame = pd.DataFrame({"y": [1, None], "x": [1, 1]}, ["b", "a"])
+    assert pairs(sn.Interactions.from_matrix(frame)) == {("a", "x"), ("b", "x"), ("b", "y")}
+
+
+def test_the_summary_shows_what_a_reader_should_check(read):
+    summary = read("user,item\nBob,Amélie\nbob,Léon\n".encode("cp1252")).summary()
+    assert (
+        "as in 'Amélie'" in summary
+        and "differ only in case and stay apart: 'Bob', 'bob'" in summary
+    )
+
+
+def test_the_column_of_labels_is_never_a_silent_guess():
+    data, books = from_rows([(1, 7)]), {"ISBN": [7], "Author": ["Herbert"], "Book": ["Dune"]}
+    assert data.with_labels(pd.DataFrame(books)).labels[7] == "Dune"
+    with pytest.warns(sn.SimnetWarning, match="from column 'Autor'"):
+        data.with_labels(pd.DataFrame({"ISBN": [7], "Autor": ["Herbert"], "Buch": ["Dune"]}))
+
+
+def test_a_history_shows_dates(read):
+    history = read("user,item,date\na,x,2022-02-02\n").history("a")
+    assert history["timestamp"].tolist() == [pd.Timestamp("2022-02-02")]

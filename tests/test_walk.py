@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from reference import link_matrices
 
 import simnet as sn
+from simnet.kernels import ranking
 from simnet.products import Operator, as_rows, multiply
 from simnet.recommenders import item_walks
 from simnet.recommenders.lists import list_rule
@@ -119,6 +120,37 @@ def test_walking_by_item_skips_nothing_that_belongs_in_a_list(
     np.testing.assert_allclose(np.take_along_axis(expected[users], items, 1)[listed], best[listed])
 
 
+@pytest.mark.parametrize(
+    "settings", [{"restart": 0.2, "tol": 0.52}, {"restart": 0.05, "tol": 0.82}]
+)
+def test_the_bound_holds_on_chains_where_the_last_step_decides(settings):
+    sn.configure(threads=1)
+    for seed in range(40):
+        random = np.random.default_rng(seed)
+        data = sn.Interactions.from_matrix(random.random((30, 700)) < 0.03)
+        graph = nx.DiGraph()
+        graph.add_weighted_edges_from(
+            (user, int(other), random.random())
+            for user in range(30)
+            for other in random.choice(30, 1 + seed % 2)
+        )
+        model, users = sn.RandomWalk(**settings).fit(data, graph), np.arange(30)
+        rule = list_rule(data, 3, data.rated, None, None)
+        walks = item_walks.ItemWalks(
+            model._step, model._starts.columns, model.restart, model.steps, rule, users
+        )
+        expected = np.where(data.matrix.toarray(), -1, model.scores())
+        np.testing.assert_allclose(walks.lists()[1], -np.sort(-expected)[:, :3])
+
+
+def test_the_bound_spares_most_users_the_last_steps(medium):
+    sn.configure(threads=1)
+    with patch.object(ranking, "offer_lanes", wraps=ranking.offer_lanes) as offer:
+        sn.RandomWalk(k=20).fit(medium).recommend()
+    first, *_, last = (len(call.args[0]) for call in offer.call_args_list)
+    assert first == len(medium.users) > 10 * last
+
+
 def test_a_shuffled_batch_with_repeats_agrees_with_single_queries(medium):
     model = sn.RandomWalk(k=20).fit(medium)
     users = np.random.default_rng(0).choice(medium.users, 1400)
@@ -134,7 +166,7 @@ def test_one_user_does_not_compute_everyone(medium, monkeypatch):
     monkeypatch.setattr(
         model, "_score", lambda query: heights.append(query.links.height) or score(query)
     )
-    monkeypatch.setattr(model, "_walk_items", None)
+    monkeypatch.setattr("simnet.recommenders.walk.ItemWalks", None)
     assert len(model.recommend(5)) == 10 and heights == [1]
 
 

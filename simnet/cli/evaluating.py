@@ -9,15 +9,16 @@ import click
 
 import simnet as sn
 from simnet.cli import options
+from simnet.cli.options import Words
 from simnet.cli.session import Session, note, parse_settings, parse_value, show
 from simnet.errors import ParameterError
+from simnet.runtime.files import FIGURE_SUFFIXES
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from simnet.splits import Split
 
-Words = tuple[str, ...]
 
 _experiment = options.together(
     click.option(
@@ -34,9 +35,9 @@ _experiment = options.together(
         "--holdout", type=float, metavar="SHARE", help="Test on a random share of the links."
     ),
     click.option(
-        "--latest", type=float, metavar="SHARE", help="Test on the latest share of the links."
+        "--by-time", type=float, metavar="SHARE", help="Test on the latest share of the links."
     ),
-    click.option("--last", type=int, metavar="N", help="Test on each user's last N links."),
+    click.option("--leave-last", type=int, metavar="N", help="Test on each user's last N links."),
     click.option(
         "-n",
         "lengths",
@@ -72,15 +73,16 @@ def _models(session: Session, names: Words, settings: Words) -> list[sn.Recommen
 def _splits(session: Session, **ways: Any) -> list[Split]:
     given = {way: value for way, value in ways.items() if value is not None} or {"folds": 10}
     if len(given) > 1:
-        raise ParameterError(f"Choose one way to split, not --{' and --'.join(given)}.")
+        named = " and ".join(f"--{way.replace('_', '-')}" for way in given)
+        raise ParameterError(f"Choose one way to split, not {named}.")
     ((way, value),), data, seed = given.items(), session.data, session.seed
     if way == "folds":
         return sn.splits.kfold(data, value, seed)
     if way == "holdout":
         return [sn.splits.holdout(data, value, seed)]
-    if way == "latest":
+    if way == "by_time":
         return [sn.splits.by_time(data, value)]
-    if way == "last":
+    if way == "leave_last":
         return [sn.splits.leave_last(data, value, seed)]
     if session.filters:
         raise ParameterError(
@@ -88,7 +90,7 @@ def _splits(session: Session, **ways: Any) -> list[Split]:
         )
     # A like must mean the same in both files, whichever holds the highest rating.
     same: dict[str, Any] = {"labels": None, "min_rating": data.reading.min_rating}
-    test = sn.read_interactions(value, **(session.reading | same))
+    test = sn.read_interactions(value, **(data.reading.options | session.reading | same))
     note(f"{value.name}: {test.summary()}")
     return [sn.splits.given(data, test)]
 
@@ -174,8 +176,9 @@ def sweep(
     from simnet.evaluation.metrics import METRICS
 
     session.check_table_output(output)
-    session.check_output(plot, (".png", ".svg", ".pdf"))
+    session.check_output(plot, FIGURE_SUFFIXES)
     check_choice("metric", metric, METRICS)
+    parameter = parameter.replace("-", "_")
     models, points, splits = (
         _models(session, names, settings),
         _values(values),

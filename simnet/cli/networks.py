@@ -11,6 +11,7 @@ import simnet as sn
 from simnet.cli import options
 from simnet.cli.session import Session, note
 from simnet.errors import ParameterError
+from simnet.runtime.files import FIGURE_SUFFIXES
 
 _rule = options.together(
     click.option(
@@ -107,7 +108,7 @@ def network(
 )
 def draw(session: Session, user: str, output: Path, **rule: Any) -> None:
     """Draw a user's neighbourhood."""
-    session.check_output(output, (".png", ".svg", ".pdf", ".html"))
+    session.check_output(output, (*FIGURE_SUFFIXES, ".html"))
     rule, data = _given(rule), session.data
     if output.suffix.lower() != ".html":
         sn.plot.save(sn.plot.neighborhood(_graph(session, user, rule), user), output)

@@ -13,6 +13,7 @@ import click
 import simnet as sn
 from simnet.cli.session import Session
 
+Words = tuple[str, ...]
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
 PATH = click.Path(path_type=Path, readable=False)
@@ -71,7 +72,7 @@ _input = together(
     click.option("--encoding", help="The text encoding, if it is not found."),
     click.option("--sheet", help="The sheet of a workbook."),
     click.option(
-        "--day-first/--month-first", "dayfirst", default=None, help="How to read 01/02/2024."
+        "--dayfirst/--monthfirst", "dayfirst", default=None, help="How to read 01/02/2024."
     ),
     click.option("--sample-users", type=int, metavar="N", help="Keep a random N users."),
     click.option(

@@ -8,10 +8,9 @@ import click
 
 import simnet as sn
 from simnet.cli import options
+from simnet.cli.options import Words
 from simnet.cli.session import Session, note, show
 from simnet.errors import ParameterError
-
-Words = tuple[str, ...]
 
 _history = click.option(
     "--history",

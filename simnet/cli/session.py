@@ -27,10 +27,11 @@ _OPTIONS = {
 } | {"user": "--user-column", "item": "--item-column"}
 _OPTIONS |= {name: f"--{name}-column" for name in ("rating", "count", "timestamp")}
 _PHRASES = {
-    "dayfirst=True": "--day-first",
-    "dayfirst=False": "--month-first",
+    "dayfirst=True": "--dayfirst",
+    "dayfirst=False": "--monthfirst",
     "rating=False": "--rating-column none",
     "timestamp=False": "--timestamp-column none",
+    ", or k.": ", or k (-k in network and draw, else --set k=N).",
     "give raw=True": "give --raw",
 }
 
@@ -116,7 +117,12 @@ class Session:
 
         if not is_model_file(self.file) and self.file.suffix != ".simnet":
             return None
-        if given := [*self.reading, *self.filters]:
+        has_test = click.get_current_context().params.get("test") is not None
+        # How to read a test file may still be said, but not what a like is.
+        reading = [
+            name for name in self.reading if not has_test or name in ("min_rating", "labels")
+        ]
+        if given := [*reading, *self.filters]:
             raise ParameterError(
                 f"{self.file} is a saved model and holds its own data. Leave out the options "
                 f"for reading ({', '.join(given)})."

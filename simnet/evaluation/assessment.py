@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from simnet import splits
-from simnet.errors import ParameterError, check_count
+from simnet.errors import ParameterError, SimnetWarning, check_count
 from simnet.evaluation.metrics import METRICS, Outcome
 from simnet.ids import Id, locate_one
 from simnet.interactions import Interactions
-from simnet.kernels.ranking import rank_tests
+from simnet.kernels.ranks import rank_tests
 from simnet.ranking import ListRule
 from simnet.recommenders.base import Recommender
 from simnet.recommenders.methods import Method, as_model
@@ -23,6 +24,10 @@ from simnet.runtime.blocks import on_cluster
 from simnet.runtime.memory import require_memory
 
 Lengths = int | Iterable[int]
+_OWN_GRAPH_ADVICE = (
+    "Build the graph from the training part, fit on that part, and call "
+    "evaluate(model, train, test)."
+)
 
 
 def list_lengths(n: Lengths) -> list[int]:
@@ -185,10 +190,28 @@ def refuse_given_networks(model: Recommender) -> None:
     """A graph that was built from other links may have seen the test links."""
     if model.has_given_network:
         raise ParameterError(
-            f"This {model.name} was fitted on a graph of yours with other data, and the graph "
-            "may have seen the test links. Build the graph from the training part, fit on that "
-            "part, and call evaluate(model, train, test)."
+            f"This {model.name} needs a graph of yours, and is not fitted on this training part. "
+            f"A graph from other data may have seen the test links. {_OWN_GRAPH_ADVICE}"
         )
+
+
+def _refuse_a_leak(model: Recommender) -> None:
+    if model.knows_other_links:
+        raise ParameterError(
+            f"This {model.name}'s graph was built from more links than the training part has, so "
+            f"it may have seen the test links. {_OWN_GRAPH_ADVICE} If it comes from unrelated "
+            "data, delete its nodes' attribute 'links'."
+        )
+
+
+def note_short_catalogue(lengths: list[int], data: Interactions) -> None:
+    """Warn if a list would hold every item."""
+    if max(lengths) >= len(data.items):
+        message = (
+            f"Lists of {max(lengths):,} hold all the {len(data.items):,} items, so only the "
+            "metrics of rank tell methods apart. Give a smaller n."
+        )
+        warnings.warn(message, SimnetWarning, stacklevel=4)
 
 
 def assess(
@@ -207,6 +230,8 @@ def assess(
     """
     model, lengths = as_model(method), list_lengths(n)
     whole_train, whole_test = splits.given(train, test)
+    _refuse_a_leak(model)
+    note_short_catalogue(lengths, whole_train)
     with on_cluster(client):
         if not (model.is_fitted and _same_links(model.data, whole_train)):
             if not (model.is_fitted and _same_links(model.data, train)):

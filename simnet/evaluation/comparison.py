@@ -13,6 +13,7 @@ from simnet.errors import ParameterError, check_choice
 from simnet.evaluation.assessment import Assessment
 from simnet.evaluation.experiments import Data, Experiment, Methods, Trial, as_splits, named_models
 from simnet.evaluation.metrics import METRICS
+from simnet.ids import as_list
 from simnet.rows import Array
 from simnet.runtime.blocks import on_cluster
 
@@ -85,7 +86,7 @@ def rank_sum_test(
         first, second = (table[table["method"] == name] for name in (method, versus))
         if min(len(first), len(second)) < 2 or not first["fold"].is_unique:
             raise ParameterError("The test needs two folds or more, and one row a method and fold.")
-        for metric in METRICS if metrics is None else metrics:
+        for metric in map(str, as_list(METRICS if metrics is None else metrics)):
             check_choice("metric", metric, METRICS)
             side = "greater" if METRICS[metric].better == "higher" else "less"
             p_value = ranksums(first[metric], second[metric], alternative=side).pvalue

@@ -8,15 +8,21 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import pandas as pd
 
-from simnet.errors import ParameterError
-from simnet.evaluation.assessment import Assessment, Lengths, list_lengths, refuse_given_networks
+from simnet.errors import NoEdgeError, ParameterError
+from simnet.evaluation.assessment import (
+    Assessment,
+    Lengths,
+    list_lengths,
+    note_short_catalogue,
+    refuse_given_networks,
+)
 from simnet.evaluation.metrics import METRICS
-from simnet.interactions import Interactions
-from simnet.network.builder import reusing_work
+from simnet.interactions import Interactions, check_data
+from simnet.network.reuse import reusing_work
 from simnet.recommenders.base import Recommender
 from simnet.recommenders.methods import METHODS, Method, as_model, method
 from simnet.runtime.blocks import on_cluster, remote_runner, run_blocks, spans
-from simnet.splits import Split, kfold
+from simnet.splits import Split, given, kfold
 
 Result = TypeVar("Result")
 Methods = Method | Iterable[Method] | Mapping[str, Method]
@@ -48,12 +54,12 @@ def _described(model: Recommender, rivals: Sequence[Recommender]) -> str:
 def named_models(methods: Methods) -> dict[str, Recommender]:
     """The models, each under a name of its own."""
     if isinstance(methods, Mapping):
-        named = {str(name): as_model(given) for name, given in methods.items()}
+        named = {str(name): as_model(each) for name, each in methods.items()}
     else:
         listed = (
             [methods] if isinstance(methods, str) or not isinstance(methods, Iterable) else methods
         )
-        models = [as_model(given) for given in listed]
+        models = [as_model(each) for each in listed]
         named = {_described(model, models): model for model in models}
         if len(named) < len(models):
             raise ParameterError("Two methods are the same. Drop one, or name them in a dict.")
@@ -70,6 +76,8 @@ def as_splits(data: Data, folds: int, seed: int) -> list[Split]:
         return [data]
     if isinstance(data, Sequence) and data and all(isinstance(split, Split) for split in data):
         return list(data)
+    if isinstance(data, tuple) and len(data) == 2:
+        return [given(*map(check_data, data))]
     return kfold(data, folds, seed)  # type: ignore[arg-type]  # kfold names the right type
 
 
@@ -111,7 +119,10 @@ class Experiment(Generic[Result]):
             return [self._attempt(self.trials[number], train, test) for number in task[1]]
 
     def _attempt(self, trial: Trial, train: Interactions, test: Interactions) -> Result:
-        model = trial.model.with_settings().fit(train)
+        try:
+            model = trial.model.with_settings().fit(train)
+        except NoEdgeError as error:
+            raise NoEdgeError(f"{trial.model.name}: {error}") from None
         return self.keep(Assessment(model, test, self.lengths, self.seed))
 
 
@@ -125,6 +136,7 @@ def _metric_table(
     trials: list[Trial], data: Data, folds: int, n: Lengths, seed: int
 ) -> pd.DataFrame:
     lengths, splits = list_lengths(n), as_splits(data, folds, seed)
+    note_short_catalogue(lengths, splits[0].train_source)
     # The loosest network comes first, so that the next can be cut from it.
     order = sorted(range(len(trials)), key=lambda at: _tightness(trials[at].model))
     experiment = Experiment(splits, [trials[at] for at in order], lengths, seed, Assessment.metrics)
@@ -206,6 +218,8 @@ def sweep(
 
 def summarize(results: pd.DataFrame) -> pd.DataFrame:
     """Each metric's mean over the folds, then its standard deviation as ``<metric>_std``."""
+    if not isinstance(results, pd.DataFrame) or "fold" not in results:
+        raise ParameterError("summarize takes the table of cross_validate or of sweep.")
     keys = [name for name in ("method", "parameter", "value", "n") if name in results]
     grouped = results.groupby(keys, sort=False, dropna=False)[
         [name for name in METRICS if name in results]

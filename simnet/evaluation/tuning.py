@@ -12,10 +12,11 @@ import pandas as pd
 
 from simnet.errors import NoEdgeError, ParameterError, check_choice, check_count, check_number
 from simnet.evaluation.assessment import Assessment, refuse_given_networks
-from simnet.evaluation.experiments import setting_values
+from simnet.evaluation.experiments import as_splits, setting_values
 from simnet.evaluation.metrics import METRICS
 from simnet.interactions import Interactions, check_data
-from simnet.network.builder import NetworkBuilder, reusing_work
+from simnet.network.builder import NetworkBuilder
+from simnet.network.reuse import reusing_work
 from simnet.network.rule import NetworkRule
 from simnet.recommenders.balanced import BalancedWalk
 from simnet.recommenders.base import Recommender
@@ -51,10 +52,10 @@ def _network_space(model: NetworkModel, data: Interactions) -> dict[str, list[An
     if rule.keeps_nearest:
         space["k"] = [k for k in _KS if k < len(data.users)] or [1]
     if rule.threshold is not None:
-        nearest = NetworkRule.of(
-            model.settings | {"k": 1, "fraction": None, "threshold": None, "self_loops": False}
-        )
-        typical = float(np.median(NetworkBuilder(data.links, nearest).build().data))
+        builder = NetworkBuilder(data.links, rule)
+        if not len(highest := builder.highest()):
+            raise builder.no_edge_error()
+        typical = float(np.median(highest))
         space["threshold"] = _steps(0.05 * typical, typical, 20)
     if rule.power not in (None, 1):
         space["power"] = list(range(1, 21))
@@ -162,6 +163,10 @@ class _Search:
 
 
 def _checked_space(model: Recommender, space: Space) -> dict[str, list[Any]]:
+    if not isinstance(space, Mapping):
+        raise ParameterError(
+            f"space maps settings to values, such as {{'k': [20, 50]}}; got {space!r}."
+        )
     listed = {name: setting_values(name, values) for name, values in space.items()}
     if not listed and isinstance(model, Scorer):
         raise ParameterError(
@@ -209,7 +214,10 @@ def tune(
     deadline = time.perf_counter() + (
         np.inf if seconds is None else check_number("seconds", seconds, above=0)
     )
-    train, test = validation if isinstance(validation, Split) else holdout(data, validation, seed)
+    if isinstance(validation, Split | tuple):
+        train, test = as_splits(validation, 0, seed)[0]
+    else:
+        train, test = holdout(data, check_number("validation", validation, above=0, most=1), seed)
     judge, lower = (
         _Validation(model, train, test, check_count("n", n), seed),
         METRICS[metric].better == "lower",

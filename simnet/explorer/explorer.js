@@ -1,12 +1,15 @@
 // Draws one view from views.py. Users' text enters the page only through textContent.
 const SVG = "http://www.w3.org/2000/svg";
 const SCALE = 210;
+const LONGEST_LABEL = 18;
 const RULE_NAMES = { k: "nearest k", threshold: "threshold", power: "power" };
 
 function add(parent, tag, attributes = {}, text = null) {
   const drawn = tag === "svg" || parent.namespaceURI === SVG;
   const node = drawn ? document.createElementNS(SVG, tag) : document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  // JupyterLab takes keys as its own shortcuts, unless the focused element itself says not to.
+  if (node.matches("button, input, select, [tabindex]")) node.setAttribute("data-lm-suppress-shortcuts", "true");
   if (text !== null) node.textContent = text;
   return parent.appendChild(node);
 }
@@ -15,8 +18,12 @@ const point = (angle, radius) => [Math.sin(angle) * radius * SCALE, -Math.cos(an
 const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 function shortened(text, most) {
-  const letters = [...text];
-  return letters.length > most ? `${letters.slice(0, most - 4).join("")}…${letters.slice(-3).join("")}` : text;
+  const [letters, tail] = [[...text], Math.ceil(most / 3)];
+  return letters.length > most ? `${letters.slice(0, most - tail - 1).join("")}…${letters.slice(-tail).join("")}` : text;
+}
+
+function onEnter(node, act) {
+  node.addEventListener("keydown", (event) => event.key === "Enter" && act());
 }
 
 function labelled(parent, caption, tag, attributes) {
@@ -24,7 +31,7 @@ function labelled(parent, caption, tag, attributes) {
 }
 
 function buildPage(el) {
-  const root = add(el, "div", { class: "simnet", "data-lm-suppress-shortcuts": "true" });
+  const root = add(el, "div", { class: "simnet" });
   const bar = add(root, "div", { class: "bar" });
   const list = `simnet-users-${Math.random().toString(36).slice(2)}`;
   const page = {
@@ -34,14 +41,14 @@ function buildPage(el) {
     matches: add(bar, "datalist", { id: list }),
     similarity: labelled(bar, "Similarity", "select", { class: "similarity" }),
     rule: labelled(bar, "Rule", "select", { class: "rule" }),
-    slider: add(bar, "input", { class: "slider", type: "range", min: 0, "aria-label": "Prune" }),
+    slider: labelled(bar, "Prune", "input", { class: "slider", type: "range", min: 0 }),
     setting: add(bar, "output", { class: "setting" }),
     problem: add(root, "div", { class: "problem", role: "alert" }),
   };
   const body = add(root, "div", { class: "body" });
   const picture = add(body, "div", { class: "picture" });
   page.status = add(picture, "div", { class: "status" });
-  page.svg = add(picture, "svg", { viewBox: "-300 -300 600 600", role: "group" });
+  page.svg = add(picture, "svg", { role: "group" });
   page.key = add(picture, "div", { class: "muted key" });
   page.tip = add(picture, "div", { class: "tip", hidden: "" });
   const side = add(body, "div", { class: "side" });
@@ -71,6 +78,9 @@ function showTip(page, view, neighbor, dot) {
 function drawWheel(page, view, visit) {
   const { svg } = page;
   svg.replaceChildren();
+  const longest = Math.min(Math.max(10, ...view.neighbors.map(({ id }) => id.length)), LONGEST_LABEL);
+  const reach = SCALE + 25 + 6.5 * longest;
+  svg.setAttribute("viewBox", `${-reach} ${-reach} ${2 * reach} ${2 * reach}`);
   page.tip.hidden = true;
   for (const [radius, text] of view.rings) {
     add(svg, "circle", { class: "ring", r: radius * SCALE });
@@ -96,11 +106,11 @@ function drawWheel(page, view, visit) {
     add(spokeLayer, "line", { class: "guide", x1: x, y1: y, x2: outX * 0.99, y2: outY * 0.99 });
     const turn = (neighbor.angle * 180) / Math.PI + (outX < 0 ? 90 : -90);
     const place = { transform: `translate(${outX},${outY}) rotate(${turn})`, "text-anchor": outX < 0 ? "end" : "start" };
-    add(group, "text", place, shortened(neighbor.id, 10));
+    add(group, "text", place, shortened(neighbor.id, LONGEST_LABEL));
     group.onpointerenter = group.onfocus = () => showTip(page, view, neighbor, dot);
     group.onpointerleave = group.onblur = () => (page.tip.hidden = true);
     group.onclick = () => visit(neighbor.id);
-    group.onkeydown = (event) => event.key === "Enter" && visit(neighbor.id);
+    onEnter(group, group.onclick);
     return { spoke, group };
   });
   add(svg, "circle", { class: "center", r: 24 });
@@ -163,8 +173,10 @@ function render({ model, el }) {
     page.setting.textContent = String(stop.value);
     drawStop(page, view, wheel, stop, chosen);
     drawList(page, view, stop, chosen, (item) => {
+      const place = stop.list.findIndex(([listed]) => listed === (item ?? chosen));
       chosen = item;
       refresh();
+      page.list.children[place].firstChild.focus(); // the list was drawn anew
     });
   }
 
@@ -186,7 +198,7 @@ function render({ model, el }) {
   page.slider.oninput = () => send({ value: stops()[page.slider.value].value });
   page.search.oninput = () => send({ search: page.search.value });
   page.search.onchange = () => page.search.value.trim() && send({ center: page.search.value.trim() });
-  page.search.onkeydown = (event) => event.key === "Enter" && page.search.onchange();
+  onEnter(page.search, page.search.onchange);
   page.back.onclick = () => {
     goingBack = true;
     page.back.disabled = true;

@@ -18,14 +18,15 @@ import pandas as pd
 from simnet.analysis.positions import layout
 from simnet.errors import InputError, SimnetWarning
 from simnet.ids import Id, as_plain_integer, id_text
-from simnet.network.convert import collector_paused, require_graph_room, sorted_nodes
+from simnet.network.convert import EXACT_ID, collector_paused, require_graph_room, sorted_nodes
 from simnet.network.graphs import weight_attribute
 from simnet.reading.labels import read_attributes
 from simnet.runtime.files import PathLike
 
-EXACT_ID, WEIGHT_EXPONENT = "simnet_id", "weight_exponent"
+WEIGHT_EXPONENT = "weight_exponent"
 # Cytoscape lets `name` overwrite the id, and Gephi and igraph have an `id` of their own.
-_RENAMED = {"name": "own_name", "id": "own_id"}
+# NetworkX merges parallel edges of one `key`.
+_RENAMED = {"name": "own_name", "id": "own_id", "key": "own_key"}
 _TOKEN = re.compile(r"[A-Za-z0-9._:-]+")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _UNITS_PER_PLACE = 10.0
@@ -123,6 +124,8 @@ def _add_attributes(nodes: dict[Id, dict[str, Any]], attributes: NodeAttributes)
     if isinstance(attributes, pd.DataFrame):
         named = [name for name in ("user", "item") if name in attributes.columns]
         attributes = (attributes.set_index(named[0]) if named else attributes).to_dict()
+    if not isinstance(attributes, Mapping):
+        raise InputError("attributes must be a file, a DataFrame or {name: {id: value}}.")
     by_text = {id_text(node): record for node, record in nodes.items()}
     for name, values in attributes.items():
         if not isinstance(values, Mapping | pd.Series):

@@ -21,11 +21,11 @@ from simnet.export.tables import write_table
 from simnet.network.convert import check_graph, collector_paused
 from simnet.reading.sources import naming_failures
 from simnet.runtime.blocks import with_progress
-from simnet.runtime.files import PathLike, atomic_write
+from simnet.runtime.files import PathLike, atomic_write, suffix_of
 from simnet.runtime.memory import require_memory
 
 NETWORK_SUFFIXES = (".graphml", ".gexf", ".csv")
-_GEXF_NAMES = {"type", "start", "end", "pid", "parents", "slices", "spells", "viz", "key"}
+_GEXF_NAMES = {"type", "start", "end", "pid", "parents", "slices", "spells", "viz"}
 _GEPHI_NODE_KEYS = {"label", "x", "y", "size", "r", "g", "b"}
 _escaped = partial(escape, entities={"\r": "&#13;"})  # a parser would read it as a line feed
 
@@ -74,7 +74,9 @@ class _Writer(GraphMLWriterLxml):  # type: ignore[misc]
             while key in self._ids.values():
                 key += "_"
             self._ids[scope, name] = key
-            declared = "int" if bare and attr_type == "long" and name in "rgb" else attr_type
+            declared = (
+                "int" if bare and attr_type == "long" and name in ("r", "g", "b") else attr_type
+            )
             attributes = {"id": key, "for": scope, "attr.name": name, "attr.type": declared}
             self.xml.append(etree.Element("key", attributes))
         return self._ids[scope, name]
@@ -160,8 +162,10 @@ def write_network(graph: nx.Graph, path: PathLike, *, raw: bool = False, **optio
     `options` are those of `write_graphml`, except for an edge list. `raw` is as
     in `write_table`.
     """
-    suffix = Path(path).suffix.lower()
+    suffix = suffix_of(path)
     check_choice("network format", suffix, NETWORK_SUFFIXES)
+    for name in options:
+        check_choice("option", name, ("attributes", "communities", "layout", "seed"))
     if suffix == ".csv":
         if (
             options.get("attributes") is not None

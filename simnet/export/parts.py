@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from simnet.errors import OutputError
+from simnet.export.tables import TABLE_SUFFIXES
 from simnet.ids import Ids
 from simnet.recommenders.base import Recommender
-from simnet.runtime.files import PathLike, atomic_folder
+from simnet.runtime.files import PathLike, atomic_folder, suffix_of
 
 _ROWS_PER_PART = 1_000_000
 
@@ -19,6 +21,10 @@ def write_recommendations(
     Only one part is in memory at a time, and the folder appears only once it is complete.
     ``pandas.read_parquet(folder)`` reads it as one table.
     """
+    if suffix_of(folder) in set(TABLE_SUFFIXES) - {".parquet"}:
+        raise OutputError(
+            f"{folder} would be a folder of Parquet parts. For one file, use write_table."
+        )
     with atomic_folder(folder) as draft:
         for number, table in enumerate(
             model.recommend_in_parts(users, n, _ROWS_PER_PART, **options)

@@ -6,7 +6,6 @@ import json
 import re
 import shutil
 import warnings
-from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -14,7 +13,7 @@ import pandas as pd
 
 from simnet.errors import SimnetWarning, check_choice
 from simnet.runtime.blocks import spans
-from simnet.runtime.files import PathLike, atomic_write
+from simnet.runtime.files import PathLike, atomic_write, suffix_of
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".parquet", ".tex")
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=@\uff1d\uff20\uff0b\uff0d]|\s*[-+](?!(\d+\.?\d*)?$)")
@@ -45,7 +44,8 @@ def _neutralised(table: pd.DataFrame) -> pd.DataFrame:
     if not changed:
         return table
     warnings.warn(
-        f"{changed:,} cells start as a spreadsheet formula does, and got an apostrophe in front. "
+        f"{changed:,} cell{'s' * (changed > 1)} got an apostrophe in front, so that no spreadsheet "
+        "runs the text as a formula. "
         "For exact text give raw=True, or write JSON or Parquet.",
         SimnetWarning,
         stacklevel=4,
@@ -123,7 +123,7 @@ def with_deviations(table: pd.DataFrame, digits: int = 4) -> pd.DataFrame:
 
     def text(value: Any, digits: int = digits) -> str:
         if not isinstance(value, float):
-            return "" if value is None else str(value)
+            return "" if value is None or value is pd.NA else str(value)
         return "" if np.isnan(value) else f"{value:.{digits}g}"
 
     shown = table.astype(object).map(text)
@@ -142,7 +142,7 @@ def write_table(table: pd.DataFrame | pd.Series, path: PathLike, *, raw: bool = 
     in front, unless `raw`. ``.json``, ``.jsonl`` and ``.parquet`` are exact; ``.tex`` is LaTeX.
     The index is written too, unless it is unnamed integers.
     """
-    suffix, table = Path(path).suffix.lower() or ".csv", _flat(table)
+    suffix, table = suffix_of(path) or ".csv", _flat(table)
     check_choice("table format", suffix, TABLE_SUFFIXES)
     with atomic_write(path) as stream:
         if suffix in (".csv", ".tsv"):

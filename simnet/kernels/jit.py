@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,6 +13,7 @@ import numpy as np
 from numba.core import event
 
 from simnet.rows import Array
+from simnet.runtime.blocks import note_stream
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -60,7 +60,7 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
         module = compiling.data["dispatcher"].py_func.__module__ or ""
         if not self.shown and module.startswith("simnet.kernels"):
             self.shown = True
-            print("simnet: compiling fast loops, once for this install.", file=sys.stderr)
+            print("simnet: compiling fast loops, once for this install.", file=note_stream())
 
     def on_end(self, compiling: Any) -> None:
         """Nothing to say."""

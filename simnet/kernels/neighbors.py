@@ -21,14 +21,21 @@ def _mark(row: Any, value: float, scratch: Scratch) -> None:
 
 
 @helper
+def _makes_cut(value: float, is_self: bool, cut: int, ties: int) -> tuple[bool, int]:
+    """Whether the next entry is kept, and how many places are then left for ties."""
+    key = key_of(value)
+    tied = (key == cut) & (not is_self)
+    return (key > cut) | (tied & (ties > 0)) | is_self, ties - tied
+
+
+@helper
 def _write(
     row: Any, value: float, is_self: bool, cut: int, ties: int, out: Rows, written: int
 ) -> tuple[int, int]:
     """Add an entry to `out` if it makes the cut. Returns the new `ties` and `written`."""
-    key = key_of(value)
-    tied = (key == cut) & (not is_self)
     out.indices[written], out.data[written] = row, value
-    return ties - tied, written + ((key > cut) | (tied & (ties > 0)) | is_self)
+    kept, ties = _makes_cut(value, is_self, cut, ties)
+    return ties, written + kept
 
 
 @kernel
@@ -116,7 +123,7 @@ def choose_best(
             passed += (rows.indices[entry] != first + row) & (rows.data[entry] >= threshold)
         cut, ties = cut_and_ties(keys, passed, k)
         for entry in entries(rows.indptr, row):
-            key, is_self = key_of(rows.data[entry]), rows.indices[entry] == first + row
-            able = (not is_self) & (rows.data[entry] >= threshold)
-            chosen[entry] = is_self | (able & ((key > cut) | ((key == cut) & (ties > 0))))
-            ties -= able & (key == cut)
+            value, is_self = rows.data[entry], rows.indices[entry] == first + row
+            chosen[entry] = False
+            if is_self or value >= threshold:
+                chosen[entry], ties = _makes_cut(value, is_self, cut, ties)

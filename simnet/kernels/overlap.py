@@ -34,7 +34,7 @@ class Shard(NamedTuple):
     weights: Array  # what each shared column counts
     is_weighted: bool  # false if every weight is 1
     totals: Array  # each row's total in the denominator, padded to whole lanes
-    inverses: Array  # 1 / totals
+    others: Array  # the same as `_rate` takes them: for a product, 1 / totals
     discount: float  # see `similarity_of`
 
 
@@ -129,10 +129,9 @@ def _share_with_overlapping(columns: Array, shard: Shard, scratch: Scratch) -> i
             found[np.uint64(count)] = row
             count += sums[row] == 0.0
             sums[row] += weight
-    others = shard.inverses if shard.discount == PRODUCT else shard.totals
     for slot in range(count):
         row = found[slot]
-        scratch.shared[slot], scratch.short[slot] = sums[row], others[row]
+        scratch.shared[slot], scratch.short[slot] = sums[row], shard.others[row]
         sums[row] = 0.0
     return count
 
@@ -172,8 +171,7 @@ def compare(columns: Array, own: float, shard: Shard, scratch: Scratch) -> int:
         _weigh_with_all(columns, shard, scratch)
     else:
         _count_with_all(columns, shard, scratch)
-    others = shard.inverses if shard.discount == PRODUCT else shard.totals
-    _rate(len(others), own, others, shard.discount, scratch)
+    _rate(len(shard.others), own, shard.others, shard.discount, scratch)
     return -1
 
 

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, TypeVar
 
 import numpy as np
 
 from simnet.errors import NoEdgeError
+from simnet.network import reuse
 from simnet.network.rule import NetworkRule
 from simnet.rows import Array, Links, Rows
 from simnet.runtime.blocks import run_blocks, spans
@@ -22,46 +19,9 @@ from simnet.similarity import SimilaritySearch, best_entries
 ARRAY_BYTES_PER_EDGE = 24
 _SAMPLE_ROWS = 64
 _PAIRS_PER_BLOCK = 2**26
-# Up to this many rows, starting threads costs more than they save.
+# Up to this many rows, sharing the work out costs more than it saves.
 _ONE_BLOCK = 384
 _CUT_ROWS = 2048
-
-
-Result = TypeVar("Result")
-_MOST_KEPT = 6
-# The links that each result came from, what it is, and the result; the latest last.
-_kept: ContextVar[list[tuple[Rows, object, Any]] | None] = ContextVar("kept", default=None)
-
-
-@contextmanager
-def reusing_work(wanted: bool = True) -> Iterator[None]:
-    """Within this, recent layers are kept, and a tighter network is cut from the last one."""
-    token = _kept.set([] if wanted else None)
-    try:
-        yield
-    finally:
-        _kept.reset(token)
-
-
-def _recall(links: Links, what: object) -> Any:
-    """Take a result out of those that are kept, or return None."""
-    kept = _kept.get() or []
-    for at, (source, name, _) in enumerate(kept):
-        if source is links.rows and name == what:
-            return kept.pop(at)[2]
-    return None
-
-
-def _keep(links: Links, what: object, result: Any) -> None:
-    if (kept := _kept.get()) is not None:
-        kept[:] = [*kept, (links.rows, what, result)][-_MOST_KEPT:]
-
-
-def reused(links: Links, what: object, compute: Callable[[], Result]) -> Result:
-    """``compute()``, unless `reusing_work` has kept its result for these links."""
-    result: Result = _recall(links, what) or compute()
-    _keep(links, what, result)
-    return result
 
 
 class NetworkBuilder:
@@ -113,7 +73,7 @@ class NetworkBuilder:
 
     def build(self, *, weighted: bool = False, allow_empty: bool = False) -> Rows:
         """Every row's similarities, or with `weighted` its weights."""
-        if _kept.get() is None:
+        if not reuse.is_reusing():
             network = self._compute(weighted)
         else:
             network = self._reuse()
@@ -128,32 +88,39 @@ class NetworkBuilder:
         shared = (self, self.search, weighted)  # the search is made once, before threads start
         return Rows.stack(list(run_blocks(_build_block, shared, self._blocks(), "Similarities")))
 
+    def _covers(self, other: NetworkBuilder) -> bool:
+        """Whether this network has every edge of the `other`, with the same similarity."""
+        own, theirs = self.rule, other.rule
+        return (
+            (own.formula, own.self_loops) == (theirs.formula, theirs.self_loops)
+            and (self.limit or self.size) >= (other.limit or other.size)
+            and (own.threshold or 0) <= (theirs.threshold or 0)
+        )
+
     def _reuse(self) -> Rows:
-        own: tuple[Any, ...] = (
-            self.rule.formula,
-            self.rule.self_loops,
-            self.limit or self.size,
-            self.rule.threshold or 0,
-        )
-        before, similarities = _recall(self.links, "similarities") or (
-            (None,) * 4,
-            Rows.empty(0, 0),
-        )
-        if before[:2] != own[:2] or before[2] < own[2] or before[3] > own[3]:
-            del similarities  # before the next takes its room
+        """The similarities, cut from the last ones that were kept if those cover them."""
+        last: tuple[NetworkBuilder, Rows] | None = reuse.recall(self.links, "similarities")
+        if last is None or not last[0]._covers(self):
+            del last  # before the next takes its room
             similarities = self._compute(weighted=False)
-        elif before != own:
+        elif self._covers(last[0]):
+            similarities = last[1]
+        else:
             blocks = spans(self.size, _CUT_ROWS)
-            cut = run_blocks(_cut_block, (self, similarities), blocks, "Pruning")
-            similarities = Rows.stack(list(cut))
-        _keep(self.links, "similarities", (own, similarities))
-        rows: Rows = similarities
-        return rows
+            similarities = Rows.stack(
+                list(run_blocks(_cut_block, (self, last[1]), blocks, "Pruning"))
+            )
+        reuse.keep(self.links, "similarities", (self, similarities))
+        return similarities
+
+    def highest(self) -> Array:
+        """The similarity of each member to their nearest, for those who have any."""
+        best = replace(self.rule, k=1, fraction=None, threshold=None, self_loops=False)
+        return NetworkBuilder(self.links, best).build(allow_empty=True).data
 
     def no_edge_error(self) -> NoEdgeError:
         """The error for a rule that leaves no edge, with the range of the similarity."""
-        best = replace(self.rule, k=1, fraction=None, threshold=None, self_loops=False)
-        highest = NetworkBuilder(self.links, best).build(allow_empty=True).data
+        highest = self.highest()
         if not len(highest):
             return NoEdgeError("The network has no edge: no two users share an item.")
         return NoEdgeError(

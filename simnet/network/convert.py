@@ -21,6 +21,8 @@ from simnet.rows import Array, Rows, offsets
 from simnet.runtime.memory import require_memory
 
 GRAPH_BYTES_PER_EDGE = 380
+# The node attribute in which an exported file keeps the true id.
+EXACT_ID = "simnet_id"
 
 
 @contextmanager
@@ -111,7 +113,7 @@ def _bad_weight(graph: nx.Graph, weight: str) -> InputError | None:
             found = f"no {weight!r}" if value is None else f"{weight} {value!r}"
             return InputError(
                 f"The edge {source!r} -> {target!r} has {found}. Each edge needs a finite number, "
-                "0 or more; or give weight=None to count every edge as 1."
+                "0 or more. To count every edge as 1, set each weight to 1 or give fit weight=None."
             )
     return None
 
@@ -155,9 +157,12 @@ def to_rows(graph: nx.Graph, ids: pd.Index, weight: str | None = "weight") -> Ro
     nodes = list(check_graph(graph))
     positions = find(ids, nodes)
     if (strangers := np.flatnonzero(positions < 0)).size:
+        advice = "Remove them, or pass a subgraph of the data's ids."
+        if EXACT_ID in graph.nodes[nodes[strangers[0]]]:
+            advice = "Read the file with sn.read_graphml, which restores the ids."
         raise UnknownIdError(
             f"The network's node {nodes[strangers[0]]!r} is not in the data ({len(strangers):,} "
-            "such nodes). Remove them, or pass a subgraph of the data's ids."
+            f"such nodes). {advice}"
         )
     if len(np.unique(positions)) < len(nodes):
         twice = ids.tolist()[np.argmax(np.bincount(positions))]

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from simnet.errors import NoEdgeError, ParameterError, check_count
-from simnet.ids import Id, locate_one
+from simnet.errors import InputError, NoEdgeError, ParameterError, check_count
+from simnet.ids import Id, find, locate
 from simnet.interactions import Interactions, check_data
 from simnet.network.builder import NetworkBuilder
 from simnet.network.convert import (
@@ -32,6 +32,11 @@ def side_of(data: Interactions, kind: str) -> tuple[pd.Index, Links]:
     """The ids and the links of the users or of the items."""
     check_data(data)
     return (data.users, data.links) if kind == "user" else (data.items, data.links.flipped)
+
+
+def row_of(data: Interactions, kind: str, wanted: Id) -> Array:
+    """The position of one user or item, as an array."""
+    return locate(data.users, [wanted], kind) if kind == "user" else data.locate_items([wanted])
 
 
 def builder_for(
@@ -90,6 +95,18 @@ def described_graph(
     return graph
 
 
+def given_record(graph: nx.Graph, data: Interactions, kind: str) -> dict[str, Any]:
+    """What a model remembers about a graph that it is given as its network of this `kind`."""
+    other = check_graph(graph).graph.get("kind")
+    if other in ("user", "item", "bipartite") and other != kind:
+        raise InputError(f"Expected the {kind} network, and this is the {other} one.")
+    ids, links = side_of(data, kind)
+    counts = {node: n for node, n in graph.nodes(data="links") if isinstance(n, int | float)}
+    rows = find(ids, list(counts))
+    more = (np.array(list(counts.values())) > links.rows.lengths[rows]) & (rows >= 0)
+    return {"directed": graph.is_directed(), "other_links": bool(more.any())}
+
+
 def _rule_graph(
     data: Interactions,
     kind: str,
@@ -116,8 +133,10 @@ def user_network(
 ) -> nx.Graph:
     """The user similarity network, as a plain NetworkX graph.
 
-    `rule` takes ``k`` or ``fraction``, ``threshold``, ``power``, ``self_loops``, ``idf`` and
-    ``lam``: see `NetworkRule`. With none of the first four, a k is chosen for the data's size.
+    `similarity` is "cosine", "jaccard", "sorensen", "diffusion" or "degree". The `rule` may keep
+    each user's ``k``, or ``fraction``, nearest; keep similarities from a ``threshold`` up; and
+    raise weights to a ``power``. With none of those, a k is chosen for the data's size.
+    `NetworkRule` also describes ``self_loops``, ``idf`` and ``lam``.
 
     An edge u -> v says that v is a neighbour of u. It carries ``weight``, ``similarity`` and
     ``shared``, the number of items that both like. ``G.graph`` records the rule. The graph is
@@ -157,7 +176,7 @@ def edges_among(members: Array, rows_of: Callable[[Array], Rows], *, directed: b
 def neighborhood(data: Interactions, user: Id, similarity: str = "cosine", **rule: Any) -> nx.Graph:
     """The part of `user_network` among `user` and their neighbours, without building the rest."""
     builder = builder_for(data, "user", similarity, rule)
-    center = np.array([locate_one(data.users, user, "user")])
+    center = row_of(data, "user", user)
     members = np.union1d(center, builder.rows(center).indices)
     edges = edges_among(members, builder.rows, directed=builder.rule.directed)
     graph = _rule_graph(data, "user", builder, edges, members)
@@ -169,7 +188,7 @@ def _most_similar(
     data: Interactions, kind: str, wanted: Id, n: int, similarity: str, rule: dict[str, Any]
 ) -> pd.DataFrame:
     builder = builder_for(data, kind, similarity, {**rule, "k": check_count("n", n)})
-    at = np.array([locate_one(side_of(data, kind)[0], wanted, kind)])
+    at = row_of(data, kind, wanted)
     return neighbor_table(data, kind, at, builder.rows(at), "similarity")
 
 

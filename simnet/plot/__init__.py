@@ -50,3 +50,8 @@ __all__ = [
     "sweep",
     "user_scores",
 ]
+
+
+def __dir__() -> list[str]:
+    """So that completion offers the figures, and not the modules with names like theirs."""
+    return __all__

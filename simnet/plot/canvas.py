@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
@@ -16,10 +15,9 @@ from matplotlib.figure import Figure
 from simnet.analysis.positions import PALETTE
 from simnet.errors import ParameterError, check_choice
 from simnet.export.attributes import xml_text
-from simnet.runtime.files import PathLike, atomic_write
+from simnet.runtime.files import FIGURE_SUFFIXES, PathLike, atomic_write, suffix_of
 
 INK, FAINT, GRID, CUT = "#222222", "#a6a6a6", "#e3e3e3", "#b2182b"
-FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 _MARKERS = "os^Dv<>PXph*"
 _WIDE_FONTS = (
     *("Noto Sans CJK JP", "Noto Sans CJK SC", "Noto Sans", "Noto Sans Arabic", "Noto Sans Hebrew"),
@@ -99,7 +97,9 @@ def add_legend(ax: Axes, **options: Any) -> None:
         return
     # Blank at first: matplotlib would hide a label that starts with "_".
     legend = ax.legend(
-        handles, [" "] * len(handles), **{"frameon": False, "fontsize": 8, **options}
+        handles,
+        [" "] * len(handles),
+        **{"edgecolor": "none", "framealpha": 0.85, "fontsize": 8, **options},
     )
     for text, handle in zip(legend.get_texts(), handles, strict=True):
         text.set(text=shortened(handle.get_label(), 60), **verbatim())
@@ -123,7 +123,7 @@ def figure_bytes(drawn: Any, kind: str) -> bytes:
 
 def save(drawn: Any, path: PathLike) -> None:
     """Write a figure, or the figure of some axes, as PNG, SVG or PDF: whole or not at all."""
-    suffix = Path(path).suffix.lower()
+    suffix = suffix_of(path)
     check_choice("figure format", suffix, FIGURE_SUFFIXES)
     with atomic_write(path) as stream:
         stream.write(figure_bytes(drawn, suffix[1:]))

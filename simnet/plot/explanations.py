@@ -12,7 +12,7 @@ from matplotlib.path import Path
 
 from simnet.analysis.positions import GREY, PALETTE
 from simnet.errors import check_count
-from simnet.ids import Id, id_text, locate
+from simnet.ids import Id, id_text
 from simnet.plot.canvas import INK, one_axes, shortened, verbatim
 from simnet.recommenders.base import Recommender
 
@@ -26,7 +26,6 @@ def _rows(parts: pd.DataFrame, user: Id, n: int) -> list[tuple[str, str, str, fl
     sizes = parts["contribution"].abs()
     turns = sizes.groupby(parts["kind"]).rank(method="first", ascending=False)
     top = parts.loc[turns.sort_values(kind="stable").index[:n]].sort_index()
-    top = top.sort_values("kind", ascending=False, kind="stable")
     rows = []
     for part in top.itertuples():
         if part.kind == "user" and id_text(part.via) == id_text(user):
@@ -91,7 +90,7 @@ def explanation(
         ax.text(
             0.49, 0, "Nothing leads from this user to this item.", ha="center", va="center", size=9
         )
-    (title,) = data.titles(locate(data.items, [item], "item"))
+    (title,) = data.titles(data.locate_items([item]))
     box = {"boxstyle": "round,pad=0.5", "facecolor": INK, "edgecolor": "none"}
     ends = {_LEFT: f"User {shortened(user, 24)}", _RIGHT: shortened(title, 56)}
     for x, text in ends.items():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import networkx as nx
 import numpy as np
@@ -14,15 +14,19 @@ from matplotlib.path import Path
 from simnet.analysis.structure import edges_of
 from simnet.analysis.wheel import OUTER, Wheel, make_wheel
 from simnet.ids import Id
+from simnet.interactions import Interactions
+from simnet.network import graphs
 from simnet.network.convert import node_of
 from simnet.network.graphs import ranking_attribute, weight_attribute
 from simnet.network.rule import NetworkRule
 from simnet.plot.canvas import CUT, FAINT, GRID, INK, grid_of_axes, one_axes, shortened, verbatim
+from simnet.recommenders.base import Recommender
 from simnet.rows import Array, Rows
 from simnet.similarity import best_of
 
+Subject: TypeAlias = nx.Graph | Recommender | Interactions
 _MOST_SPOKES, _LABEL_SPACING = 80, np.radians(4.2)
-_LABEL_RADIUS = OUTER + 0.09
+_LABEL_RADIUS, _INCHES_PER_LETTER = OUTER + 0.09, 0.056
 
 
 class _Around(NamedTuple):
@@ -38,7 +42,11 @@ class _Around(NamedTuple):
     wheel: Wheel
 
 
-def _around(graph: nx.Graph, user: Id) -> _Around:
+def _around(graph: Subject, user: Id) -> _Around:
+    if isinstance(graph, Recommender):
+        graph = graph.neighborhood(user)
+    elif isinstance(graph, Interactions):
+        graph = graphs.neighborhood(graph, user)
     user = node_of(graph, user)
     part = graph.subgraph([user, *graph[user]])
     by = "similarity" if ranking_attribute(part) == "similarity" else weight_attribute(part)
@@ -156,7 +164,7 @@ def _draw(ax: Axes, around: _Around, rule: NetworkRule) -> None:
         "bbox": box,
         "zorder": 4,
     }
-    ax.text(0, 0, shortened(around.user, 9), **centre, **verbatim())
+    ax.text(0, 0, shortened(around.user, 12), **centre, **verbatim())
 
     cuts = [f"{rule.k} nearest"] * bool(rule.k)
     cuts += [f"{around.measure} ≥ {rule.threshold:.3g}"] if rule.threshold is not None else []
@@ -168,7 +176,9 @@ def _draw(ax: Axes, around: _Around, rule: NetworkRule) -> None:
     longest = max(
         (len(label) + sum(c >= "\u2e80" for c in label) for label in around.labels), default=0
     )
-    reach = _LABEL_RADIUS + 0.06 + 0.036 * longest
+    inches = np.multiply(ax.get_position(original=True).size, ax.figure.bbox.size).min()
+    inches /= ax.figure.dpi
+    reach = (_LABEL_RADIUS + 0.04) / max(1 - 2 * _INCHES_PER_LETTER * longest / inches, 0.4)
     ax.set(xlim=(-reach, reach), ylim=(-reach - 0.1, reach), aspect="equal")
     ax.set_axis_off()
     if count:
@@ -181,7 +191,7 @@ def _draw(ax: Axes, around: _Around, rule: NetworkRule) -> None:
 
 
 def neighborhood(
-    graph: nx.Graph,
+    graph: Subject,
     user: Id,
     *,
     k: int | None = None,
@@ -194,6 +204,7 @@ def neighborhood(
     Closer is more similar, a wider spoke is a heavier edge, and a larger dot shares more items.
     Colours are communities among the neighbours, whose strongest links are drawn in grey.
     With `k`, `threshold` or `power`, it shows that rule's effect, and nobody moves.
+    In place of a graph it takes a fitted model, or data for the default cosine network.
     """
     around, rule = _around(graph, user), NetworkRule(k=k, threshold=threshold, power=power)
     ax = one_axes(ax, (6.4, 6.7))
@@ -202,7 +213,7 @@ def neighborhood(
 
 
 def pruning(
-    graph: nx.Graph,
+    graph: Subject,
     user: Id,
     *,
     k: int | None = None,

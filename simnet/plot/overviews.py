@@ -68,8 +68,8 @@ def overview(
             box = {
                 "boxstyle": "circle,pad=0.25",
                 "facecolor": "white",
-                "edgecolor": "none",
-                "alpha": 0.9,
+                "edgecolor": INK,
+                "linewidth": 0.6,
             }
             ax.text(
                 center[0],
@@ -77,7 +77,8 @@ def overview(
                 str(number),
                 ha="center",
                 va="center",
-                size=9,
+                size=10,
+                weight="bold",
                 color=INK,
                 bbox=box,
                 zorder=3,
@@ -96,7 +97,8 @@ def overview(
     titles: dict[int, str] = {}
     if data is not None and graph.graph.get("kind") != "item" and count:
         described = describe_communities(pd.Series(discs.community, nodes), data, 2)
-        names = described.get("label", "item " + described["item"].astype(str))
+        prefix = "item " if data.items.dtype.kind == "i" else ""
+        names = described.get("label", prefix + described["item"].astype(str))
         titles = (
             names.map(lambda name: shortened(name, 23))
             .groupby(described["community"])

@@ -16,10 +16,12 @@ from simnet.reading.values import HIGHEST_USUAL_RATING, is_blank, looks_like_tim
 Column = str | int | None
 ROLES = ("user", "item", "rating", "count", "timestamp")
 _SAMPLE = 2000
+_MOST_LONE_USERS = 5
 _ANY_VALUE = ("value", "weight", "label", "")
 
 
-def _chosen(table: Table, role: str, choice: str | int) -> int:
+def chosen_column(table: Table, role: str, choice: str | int) -> int:
+    """The position of the column that the user gave for `role`."""
     header = table.header or []
     for fold in (str, str.casefold):
         found = [at for at, name in enumerate(header) if fold(name) == fold(str(choice))]
@@ -81,13 +83,23 @@ def _check_one_pair_a_row(table: Table, user: int, rest: list[int]) -> None:
         )
 
 
+def _refuse_a_row_number(table: Table, user: int) -> None:
+    if len(table.cells) > _MOST_LONE_USERS and table.cells[user].is_unique:
+        raise table.unclear(
+            f"Column {table.name(user)} never repeats, so it may number the rows. "
+            "Give user= to say which column holds the users."
+        )
+
+
 def _ids_by_position(table: Table, roles: dict[str, int], free: list[int]) -> None:
     usable = [at for at in free if _kind(table, at) != "empty"]
     missing = [role for role in ("user", "item") if role not in roles]
     if len(usable) > len(missing):
         usable = [at for at in usable if not _is_row_number(table, at)]
+    options = " and ".join(f"{role}=" for role in missing)
+    advice = f"Give {options} to choose among the columns."
     if len(usable) < len(missing):
-        raise table.unclear(f"There is no {' and no '.join(missing)} column.")
+        raise table.unclear(f"There is no {' and no '.join(missing)} column. {advice}")
     # With one id column named, position says nothing about the other unless it comes next.
     named = max(roles.get("user", -1), roles.get("item", -1))
     spare = len(usable) - len(missing)
@@ -97,8 +109,7 @@ def _ids_by_position(table: Table, roles: dict[str, int], free: list[int]) -> No
         and named >= 0
         and (named > usable[0] or (spare > 1 and len(roles) > 1))
     ):
-        options = " and ".join(f"{role}=" for role in missing)
-        raise table.unclear(f"Give {options} to choose among the columns.")
+        raise table.unclear(advice)
     roles.update(zip(missing, usable, strict=False))
     if "item" in missing and not {"rating", "count"} & roles.keys():
         _check_one_pair_a_row(table, roles["user"], [at for at in usable if at != roles["user"]])
@@ -136,7 +147,7 @@ def _value_by_position(table: Table, free: list[int], has_cut: bool) -> int | No
 def find_columns(table: Table, choices: Mapping[str, Column], has_cut: bool) -> dict[str, int]:
     """The position of each role that the table has. `has_cut`: the user gave `min_rating`."""
     roles = {
-        role: _chosen(table, role, choice)
+        role: chosen_column(table, role, choice)
         for role, choice in choices.items()
         if choice is not None and choice is not False
     }
@@ -162,7 +173,10 @@ def find_columns(table: Table, choices: Mapping[str, Column], has_cut: bool) -> 
         if found:
             roles[role] = found[0]
     if not {"user", "item"} <= roles.keys():
+        is_guess = "user" not in roles
         _ids_by_position(table, roles, free())
+        if is_guess and table.header and table.cells.shape[1] > 2:
+            _refuse_a_row_number(table, roles["user"])
     if wanted("rating") and (value := _value_by_position(table, free(), has_cut)) is not None:
         roles["rating"] = value
     if wanted("timestamp") and table.header is None:

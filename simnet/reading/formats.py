@@ -17,7 +17,6 @@ from simnet.ids import id_text
 from simnet.reading.delimited import Delimited, best_split
 from simnet.reading.sources import Source
 from simnet.reading.table import Layout, Table, find_layout, frame_table
-from simnet.reading.values import HIGHEST_USUAL_RATING, is_blank, parse_numbers
 from simnet.runtime.blocks import thread_count
 from simnet.runtime.memory import require_memory
 
@@ -38,8 +37,7 @@ def read_table(
     check_choice("format", format, FORMATS)
     source = sources[0]
     if source.is_parquet:
-        table = _parquet(source)
-        return from_wide(table) if format == "wide" else table
+        return _parquet(source)
     if source.is_workbook:
         grid = _sheet(source, sheet, given)
         if format == "adjacency":
@@ -49,14 +47,19 @@ def read_table(
             raise InputError(f"{source.name} holds no table of two columns or more.")
         cells = pd.DataFrame(grid[layout.start :], columns=range(layout.width))
         above = layout.start + 1
-        table = Table(
+        return Table(
             source.name, cells, layout.header, lambda at: f"row {at + above}", layout.notes
         )
-        return from_wide(table) if format == "wide" else table
     encoding = encoding or source.likely_encoding()
-    table = _text_table(sources, source.as_utf8(encoding), format, given)
+    table = _text_table(sources, text := source.as_utf8(encoding), format, given)
     if not encoding.lower().startswith(("ascii", "utf")):
-        table.notes.append(f"text read as {encoding}")
+        # A few accented letters fit several encodings, so the reader is shown how they came out.
+        found = re.search(rb"[\x80-\xff][\w\x80-\xff]{0,16}", text)
+        start = found and re.findall(rb"\w*\Z", text[max(found.start() - 12, 0) : found.start()])
+        word = (
+            f", as in {(start[0] + found[0]).decode(errors='ignore')!r}" if found and start else ""
+        )
+        table.notes.append(f"text read as {encoding}{word}")
     return table
 
 
@@ -77,7 +80,7 @@ def _text_table(
     split, layout = best_split(source.name, text, given)
     if format == "wide":
         top = [row for _, row in islice(split.rows(), 200)]
-        return from_wide(split.table(_wide_layout(top) or layout))
+        return split.table(_wide_layout(top) or layout)
     return split.table(layout)
 
 
@@ -183,33 +186,3 @@ def _wide_layout(grid: Sequence[Sequence[str]]) -> Layout | None:
         if len(row) == width > 1 and all(cell.strip() for cell in row[1:]):
             return Layout(at + 1, width, [cell.strip() for cell in row], True, 1.0)
     return None
-
-
-def from_wide(table: Table) -> Table:
-    """A table with a row for each user and a column for each item, as one row a filled cell."""
-    if table.header is None or len(table.header) < 2:
-        raise table.unclear("A wide table needs a header that names an item for each column.")
-    highest = np.array(
-        [np.nanmax(parse_numbers(table.cells[at]), initial=0) for at in table.cells][1:]
-    )
-    beyond = np.flatnonzero(highest > HIGHEST_USUAL_RATING)
-    # Counts vary this much too, but then not every other column stops at one ceiling.
-    others = np.delete(highest, beyond)
-    if 0 < 2 * len(beyond) <= len(others) and np.mean(others == others.max()) >= 0.5:
-        raise InputError(
-            f"{table.source}: column {table.name(beyond[0] + 1)} goes up to "
-            f"{highest[beyond[0]]:g}, off the scale of the others. "
-            "Remove the columns that are not items."
-        )
-    parts = []
-    for column, item in enumerate(table.header[1:], 1):
-        cells = table.cells[column]
-        # In such a table a zero stands for an empty cell.
-        unrated = is_blank(cells) | cells.astype(str).str.fullmatch(
-            r"\s*(0([.,]0*)?|NA|NaN|nan)\s*"
-        )
-        filled = table.cells[~np.asarray(unrated, bool)]
-        parts.append(pd.DataFrame({0: filled[0], 1: item, 2: filled[column].astype(object)}))
-    return Table(
-        table.source, pd.concat(parts), ["user", "item", "value"], table.place, table.notes
-    )

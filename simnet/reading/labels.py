@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 import re
+import warnings
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from simnet.errors import SimnetWarning
 from simnet.ids import id_text
 from simnet.reading.columns import best_named
 from simnet.reading.formats import read_table
@@ -28,9 +30,16 @@ def _from_table(table: Table) -> dict[str, str]:
     keyed = [at for at in others if table.header and table.header[at].lower() == "id"]
     key = (best_named(table, "item", others) or keyed or others)[:1]
     worded = [at for at in others if np.isnan(parse_numbers(table.cells[at][:200])).mean() > 0.5]
+    worded = [at for at in worded if at not in key]
+    titled = titled or best_named(table, "item", worded)
     title = titled or [at for at in [*worded, *others] if at not in key]
     if not key or not title:
         raise table.unclear("Labels need a column of item ids and a column of titles.")
+    if table.header and not titled and len(worded) > 1:
+        message = (
+            f"Labels are taken from column {table.name(title[0])}. To choose, name one 'title'."
+        )
+        warnings.warn(message, SimnetWarning, stacklevel=5)
     ids, titles = table.cells[key[0]], table.cells[title[0]]
     filled = ~is_blank(ids) & ~is_blank(titles)
     pairs = zip(ids[filled].tolist(), titles[filled].tolist(), strict=True)

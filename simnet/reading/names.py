@@ -43,6 +43,7 @@ _RANKS = {
 # Words that give a longer name its role, such as "Lineitem sku" or "played_at".
 _LAST_WORDS = {role: set(_RANKS[role]) for role in ("rating", "count", "timestamp")}
 _LAST_WORDS |= {"item": {"sku", "isbn", "asin"}, "timestamp": _LAST_WORDS["timestamp"] | {"at"}}
+_LAST_WORDS["other"] = {"id", "no", "nr"}
 _FIRST_WORDS = {"count": {"qty", "quantity", "times", "num", "count"}}
 _BY_ONE_WORD = 9
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_]+")

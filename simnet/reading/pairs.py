@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from simnet.errors import InputError, SimnetWarning, check_number
 from simnet.reading.records import Records
@@ -15,6 +17,7 @@ from simnet.rows import Array
 
 LIKED_SHARE_OF_SCALE = 0.6
 _FEWEST_LIKED = 0.03
+_ANY_COUNT = math.ulp(0)
 
 
 class Pairs(NamedTuple):
@@ -40,6 +43,8 @@ class Reading:
     repeats: int = 0
     rows_without_id: int = 0
     notes: list[str] = field(default_factory=list)
+    # The columns and the format that the user chose, for reading a test file in the same way.
+    options: dict[str, Any] = field(default_factory=dict)
 
 
 def pair_keys(user_at: Array, item_at: Array, items: int) -> Array:
@@ -47,30 +52,35 @@ def pair_keys(user_at: Array, item_at: Array, items: int) -> Array:
     return user_at.astype(np.int64) * items + item_at
 
 
-def _merge(records: Records) -> Pairs:
+def _merge(records: Records, cut: float) -> Pairs:
+    """One pair for all its records. A value of at least `cut` makes it a link."""
     keys = pair_keys(records.user_at, records.item_at, len(records.items))
-    pairs = Pairs(
-        records.user_at, records.item_at, np.ones(len(keys), bool), records.values, records.times
-    )
+    values, times = records.values, records.times
+    is_link = np.ones(len(keys), bool) if values is None else values >= cut
+    rows = Pairs(records.user_at, records.item_at, is_link, values, times)
     if (keys[1:] > keys[:-1]).all():
-        return pairs
+        return rows
     order = np.argsort(keys)
-    pairs, keys = pairs.take(order), keys[order]
-    starts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]])
+    starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
     if len(starts) == len(keys):
-        return pairs
-    values, latest = pairs.values, None
-    if pairs.times is not None:
-        latest = np.fmax.reduceat(pairs.times, starts)
-        if values is not None and not records.are_counts:
-            due = np.repeat(latest, np.diff(starts, append=len(keys)))
-            values = np.where((pairs.times == due) | np.isnan(due), values, -np.inf)
-    if values is not None and records.are_counts:
+        return rows.take(order)
+    if times is not None:
+        # Within one moment, the highest rating comes last and purchases come before returns.
+        by_value = [] if values is None else [-values if records.are_counts else values]
+        order = np.lexsort((*by_value, np.nan_to_num(times, nan=-np.inf), keys))
+    rows, sizes = rows.take(order), np.diff(starts, append=len(keys))
+    if rows.values is not None and (records.are_counts or times is None):
+        by_pair = pd.Series(rows.values).groupby(np.arange(len(starts)).repeat(sizes))
         # Rounded, so that 0.1 + 0.2 - 0.3 is no purchase in any order of rows.
-        values = np.add.reduceat(values, starts).round(9)
-    elif values is not None:
-        values = np.maximum.reduceat(values, starts)
-    return pairs.take(starts)._replace(values=values, times=latest)
+        so_far = (by_pair.cumsum().round(9) if records.are_counts else by_pair.cummax()).to_numpy()
+        rows = rows._replace(values=so_far, is_link=so_far >= cut)
+    pairs = rows.take(starts + sizes - 1)
+    if rows.times is None:
+        return pairs
+    # A pair dates from when it became what it is. Else a later play would move it out of the past.
+    unlike = np.where(rows.is_link != pairs.is_link.repeat(sizes), np.arange(len(keys)), -1)
+    settled = np.arange(len(keys)) > np.maximum.reduceat(unlike, starts).repeat(sizes)
+    return pairs._replace(times=np.fmin.reduceat(np.where(settled, rows.times, np.nan), starts))
 
 
 def _default_cut(ratings: Array) -> tuple[float, str]:
@@ -106,26 +116,24 @@ def make_pairs(records: Records, min_rating: float | None) -> tuple[Pairs, Readi
     """
     if min_rating is not None:
         min_rating = check_number("min_rating", min_rating)
-    pairs = _merge(records)
-    name, values = None, pairs.values
-    if records.values is None or values is None:
+    name, cut = None, _ANY_COUNT
+    if records.values is None:
         rule = "every row is a link (no rating or count column)"
         if min_rating is not None:
             rule, min_rating = f"{rule}; min_rating has no effect", None
             warnings.warn(f"{rule[0].upper()}{rule[1:]}.", SimnetWarning, stacklevel=4)
     elif records.are_counts and min_rating is None:
         name, rule = "count", "a link is a pair whose counts add up to more than 0"
-        pairs = pairs._replace(is_link=values > 0)
     else:
         name, why = "count" if records.are_counts else "rating", ""
         if min_rating is None:
             min_rating, why = _default_cut(records.values)
-        rule = f"a link is a {name} of {min_rating:g} or more{why}"
-        if min_rating > (highest := values.max()):
-            raise InputError(
-                f"No {name} reaches min_rating={min_rating:g}: the highest is {highest:g}."
-            )
-        pairs = pairs._replace(is_link=values >= min_rating)
+        rule, cut = f"a link is a {name} of {min_rating:g} or more{why}", min_rating
+    pairs = _merge(records, cut)
+    if min_rating is not None and pairs.values is not None and cut > pairs.values.max():
+        raise InputError(
+            f"No {name} reaches min_rating={cut:g}: the highest is {pairs.values.max():g}."
+        )
     if not pairs.is_link.any():
         raise InputError(f"The data has no links: {rule}.")
     repeats = len(records.user_at) - len(pairs.user_at)

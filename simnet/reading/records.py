@@ -71,6 +71,14 @@ def _encode_used(codes: Array, distinct: pd.Index) -> tuple[pd.Index, Array]:
     return ids, positions[codes]
 
 
+def _case_notes(ids: pd.Index, kind: str) -> list[str]:
+    """Typed names may differ in case by mistake, and codes on purpose, so they stay apart."""
+    if ids.dtype.kind == "i" or not (twins := ids.str.lower().duplicated(keep=False)).any():
+        return []
+    first, second = sorted(ids[twins], key=str.lower)[:2]
+    return [f"{twins.sum():,} {kind} differ only in case and stay apart: {first!r}, {second!r}"]
+
+
 def _ends_in_a_total(table: Table, roles: Mapping[str, int]) -> bool:
     """Whether the last row is a spreadsheet's total, which would pass for the highest rating."""
     if not any(_TOTAL.fullmatch(str(cell).strip()) for cell in table.cells.iloc[-1]):
@@ -134,4 +142,6 @@ def read_records(
     if unused:
         meanings += f"; not used: {', '.join(unused[:12])}{', ...' * (len(unused) > 12)}"
     records.notes = [f"columns: {meanings}", *table.notes]
+    if trim:
+        records.notes += _case_notes(users, "users") + _case_notes(items, "items")
     return records

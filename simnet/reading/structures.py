@@ -38,6 +38,10 @@ def _axis_ids(given: Iterable[Id] | None, size: int, name: str) -> tuple[pd.Inde
 
 def matrix_records(matrix: Any, users: Iterable[Id] | None, items: Iterable[Id] | None) -> Records:
     """A record for each entry that is not 0."""
+    if isinstance(matrix, pd.DataFrame):
+        users = matrix.index if users is None else users
+        items = matrix.columns if items is None else items
+        matrix = matrix.fillna(0)  # as a pivot table leaves its gaps
     try:
         entries = sp.coo_array(matrix)
         height, width = entries.shape

@@ -14,10 +14,11 @@ from simnet.ids import find
 from simnet.interactions import Interactions
 from simnet.kernels import blend
 from simnet.kernels.lanes import LANES
-from simnet.network.builder import NetworkBuilder, reused, reusing_work
+from simnet.network.builder import NetworkBuilder
 from simnet.network.convert import to_rows
-from simnet.network.graphs import described_graph
+from simnet.network.graphs import described_graph, given_record
 from simnet.network.layers import UserLayer, balanced_layer, fitted_layer, newcomer_edges, user_rule
+from simnet.network.reuse import reused, reusing_work
 from simnet.products import Block
 from simnet.recommenders.base import Recommender, State
 from simnet.recommenders.held_out import HeldOut
@@ -115,10 +116,7 @@ class BalancedWalk(Recommender):
                     settings = max(trials, key=lambda trial: held.gain(self.with_settings(**trial)))
         return settings
 
-    @property
-    def in_effect(self) -> dict[str, Any]:
-        """The settings of the fitted model, with those left as None filled in."""
-        _ = self.data
+    def _chosen(self) -> dict[str, Any]:
         return dict(self._state["in_effect"])
 
     def fit(
@@ -150,15 +148,15 @@ class BalancedWalk(Recommender):
             builder = NetworkBuilder(data.links, user_rule(self.k))
             layer = reused(data.links, ("users", self.k), lambda: balanced_layer(builder))
         else:
+            state["given"] = given_record(network, data, "user")
             layer = _read_user_layer(network, data, weight)
-            state["given"] = {"directed": network.is_directed()}
         if item_network is None:
             items = reused(
                 data.links, ("items", penalty), lambda: fitted_layer(data.links, penalty)
             )
         else:
+            state["given_items"] = given_record(item_network, data, "item")
             items = to_rows(item_network, data.items, weight)
-            state["given_items"] = {"directed": item_network.is_directed()}
         return state | layer._asdict() | {"item_weights": items}
 
     def _use(self, data: Interactions, state: State) -> None:

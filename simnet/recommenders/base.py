@@ -6,19 +6,21 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 
 from simnet.errors import SimnetError, check_choice, check_count
-from simnet.ids import Id, Ids, locate, locate_one
+from simnet.ids import Id, Ids, locate
 from simnet.interactions import Interactions, check_data
 from simnet.kernels.lanes import LANES
 from simnet.network.graphs import (
     described_graph,
     edges_among,
     neighbor_table,
+    row_of,
     similar_items,
     similar_users,
 )
@@ -60,6 +62,7 @@ class Recommender:
         self.name = type(self).__name__
         self._data: Interactions | None = None
         self._state: State = {}
+        self._had_network = False  # the model that this is an unfitted copy of
         self._check()
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -96,12 +99,21 @@ class Recommender:
         """The settings, by name."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
+    @property
+    def in_effect(self) -> dict[str, Any]:
+        """The settings of the fitted model, with those that it chose itself filled in."""
+        _ = self.data
+        return self.settings | self._chosen()
+
+    def _chosen(self) -> dict[str, Any]:
+        return {}
+
     def with_settings(self, /, **changes: Any) -> Self:
-        """An unfitted copy with some settings changed."""
+        """An unfitted copy with some settings changed. A graph must be given to `fit` again."""
         for name in changes:
             check_choice(f"setting of {self.name}", name, self.settings)
         copy = type(self)(**self._changed(changes))
-        copy.name = self.name
+        copy.name, copy._had_network = self.name, self.has_given_network
         return copy
 
     def _changed(self, changes: dict[str, Any]) -> dict[str, Any]:
@@ -114,7 +126,14 @@ class Recommender:
 
     @property
     def has_given_network(self) -> bool:
-        return any(name.startswith("given") for name in self._state)
+        """Whether it was fitted on a graph of the user's, or is an unfitted copy of such."""
+        return self._had_network or any(name.startswith("given") for name in self._state)
+
+    @property
+    def knows_other_links(self) -> bool:
+        """Whether a given graph was built from more links than the model was fitted on."""
+        records = (self._state.get(name, {}) for name in ("given", "given_items"))
+        return any(record.get("other_links") for record in records)
 
     @property
     def _is_directed(self) -> bool:
@@ -148,7 +167,7 @@ class Recommender:
     def _adopt(self, data: Interactions, state: State) -> Self:
         self._data = None  # an interruption must not leave half of one fit with half of another
         self._use(data, state)
-        self._data, self._state = data, state
+        self._data, self._state, self._had_network = data, state, False
         return self
 
     def map_scores(
@@ -288,7 +307,7 @@ class Recommender:
         the items that both like, ``shared_items`` lists them from the rarest, and ``titles``
         names the first three. For an item, ``titles`` is its title.
         """
-        rows = np.array([locate_one(self.data.users, user, "user")], np.int64)
+        rows = self._rows_of([user])
         return self._explanation(Query.of_users(self.data, rows), item)
 
     def explain_for(self, history: Ids, item: Id) -> pd.DataFrame:
@@ -296,12 +315,12 @@ class Recommender:
         return self._explanation(Query.of_history(self.data, history), item)
 
     def _explanation(self, query: Query, item: Id) -> pd.DataFrame:
-        at = locate_one(self.data.items, item, "item")
+        at = int(self.data.locate_items([item])[0])
         return explanation_table(self.data, query, at, self._explain(query, at))
 
     def audience(self, item: Id, n: int = 10) -> pd.DataFrame:
         """The `n` users with the highest scores for `item`, of those who have not rated it."""
-        data, at = self.data, locate_one(self.data.items, item, "item")
+        data, at = self.data, int(self.data.locate_items([item])[0])
         scores = self._item_scores(at).astype(np.float64)
         scores[data.pairs.user_at[data.pairs.item_at == at]] = 0
         best = np.argsort(-scores, kind="stable")[: check_count("n", n)]
@@ -311,14 +330,14 @@ class Recommender:
 
     def similar_users(self, user: Id, n: int = 10) -> pd.DataFrame:
         """The user's strongest neighbours in the model's network; with none, by cosine."""
-        return self._similar("user", self.data.users, user, n)
+        return self._similar("user", user, n)
 
     def similar_items(self, item: Id, n: int = 10) -> pd.DataFrame:
         """The item's strongest neighbours in the model's item network; with none, by cosine."""
-        return self._similar("item", self.data.items, item, n)
+        return self._similar("item", item, n)
 
-    def _similar(self, kind: str, ids: pd.Index, wanted: Id, n: int) -> pd.DataFrame:
-        at = np.array([locate_one(ids, wanted, kind)], np.int64)
+    def _similar(self, kind: str, wanted: Id, n: int) -> pd.DataFrame:
+        at = row_of(self.data, kind, wanted)
         if (row := self.edges(kind, at)) is not None:
             return neighbor_table(self.data, kind, at, row, "weight").head(check_count("n", n))
         table = (similar_users if kind == "user" else similar_items)(self.data, wanted, n)
@@ -330,13 +349,12 @@ class Recommender:
 
     def neighborhood(self, user: Id) -> nx.Graph:
         """The part of `graph` among `user` and their neighbours, with weights and shared items."""
-        data, center = self.data, np.array([locate_one(self.data.users, user, "user")], np.int64)
+        data, center = self.data, self._rows_of([user])
         if (own := self.edges("user", center)) is None:
             return self.graph()  # raises
         members = np.union1d(center, own.indices)
-        rows = edges_among(
-            members, lambda at: self.edges("user", at) or own, directed=self._is_directed
-        )
+        rows_of = cast(Callable[[Array], Rows], partial(self.edges, "user"))
+        rows = edges_among(members, rows_of, directed=self._is_directed)
         record = {"center": data.users[center].tolist()[0]}
         return described_graph(
             data, "user", rows, None, record, directed=self._is_directed, members=members

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
@@ -14,6 +15,20 @@ from simnet.products import Block
 from simnet.recommenders.base import Recommender, State
 from simnet.recommenders.query import Query
 from simnet.rows import Array, Rows
+
+
+class _OneAtATime:
+    """A function that threads take turns to call, on a cluster's workers too."""
+
+    def __init__(self, function: Callable[[Array], Any]) -> None:
+        self._function, self._lock = function, threading.Lock()
+
+    def __reduce__(self) -> tuple[type[_OneAtATime], tuple[Any]]:
+        return _OneAtATime, (self._function,)
+
+    def __call__(self, rows: Array) -> Any:
+        with self._lock:
+            return self._function(rows)
 
 
 class Scorer(Recommender):
@@ -53,7 +68,7 @@ class Scorer(Recommender):
         score = self._function(data, **self._settings)
         if not callable(score):
             raise InputError(f"{self.name} must return a function from rows to scores.")
-        return {"score": score}
+        return {"score": _OneAtATime(score)}
 
     def _score(self, query: Query) -> Block:
         if query.users is None:

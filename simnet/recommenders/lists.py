@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from simnet.errors import ParameterError, check_count
-from simnet.ids import Ids, find, locate
+from simnet.ids import Ids
 from simnet.interactions import Interactions
 from simnet.ranking import ListRule
+from simnet.recommenders.query import known_items
 from simnet.rows import Array, Rows
 
 
@@ -23,10 +24,9 @@ def list_rule(
         raise ParameterError("exclude and candidates are lists of items, the same for all users.")
     allowed = np.full(len(data.items), candidates is None)
     if candidates is not None:
-        allowed[locate(data.items, candidates, "item")] = True
+        allowed[data.locate_items(candidates)] = True
     if exclude is not None:
-        excluded = find(data.items, exclude)
-        allowed[excluded[excluded >= 0]] = False
+        allowed[known_items(data, exclude, "exclude")] = False
     return ListRule.popular_first(check_count("n", n), hidden, data.links.columns.lengths, allowed)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -44,11 +44,8 @@ class _LowRank(Recommender):
     def _fold_in(self, links: Rows) -> Array:
         raise NotImplementedError
 
-    @property
-    def fitted_rank(self) -> int:
-        """The rank in use: `rank`, or the one that validation chose."""
-        _ = self.data
-        return len(self._state["items"])
+    def _chosen(self) -> dict[str, Any]:
+        return {"rank": len(self._state["items"])}
 
     def _learn(self, data: Interactions) -> State:
         rank = self.rank or self._choose_rank(data)

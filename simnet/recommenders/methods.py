@@ -39,6 +39,10 @@ Method = str | Recommender
 def method(name: str = DEFAULT_METHOD, **settings: Any) -> Recommender:
     """An unfitted model of a named method, with its defaults changed by `settings`.
 
+    The default is "balanced". Gan's walks are "rwpl", "rwnn" and "rwtf", and the votes "usim",
+    "uspl", "usnn" and "ustf"; Liu's is "mcf". The baselines are "probs", "nmf", "svd",
+    "popular", "itemknn", "rp3beta" and "ease". ``method(name).settings`` shows the settings.
+
     >>> method("rwnn", k=50).k
     50
     """

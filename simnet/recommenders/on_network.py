@@ -13,7 +13,7 @@ from simnet.ids import find
 from simnet.interactions import Interactions
 from simnet.network.builder import NetworkBuilder
 from simnet.network.convert import to_rows
-from simnet.network.graphs import described_graph, whole_graph
+from simnet.network.graphs import described_graph, given_record, whole_graph
 from simnet.network.rule import NetworkRule
 from simnet.recommenders.base import Recommender, State
 from simnet.recommenders.query import Query
@@ -21,14 +21,11 @@ from simnet.rows import Array, Rows
 from simnet.similarity import best_of
 
 
-def read_network(graph: nx.Graph, ids: Any, weight: str | None) -> tuple[Rows, dict[str, Any]]:
-    """A graph's adjacency as it is now, and what to remember about the graph."""
-    weights = to_rows(graph, ids, weight)
+def _recorded_rule(graph: nx.Graph) -> dict[str, Any]:
     try:
-        record = NetworkRule.of(graph.graph).record() if "similarity" in graph.graph else {}
+        return NetworkRule.of(graph.graph).record() if "similarity" in graph.graph else {}
     except ParameterError:  # another tool's attributes happen to share our names
-        record = {}
-    return weights, {"directed": graph.is_directed(), "rule": record}
+        return {}
 
 
 @dataclass(eq=False, repr=False)
@@ -63,7 +60,8 @@ class NetworkModel(Recommender, NetworkRule):
     ) -> State:
         if network is None:
             return self._build(NetworkBuilder(data.links, NetworkRule.of(self.settings)))
-        weights, given = read_network(network, data.users, weight)
+        given = given_record(network, data, "user") | {"rule": _recorded_rule(network)}
+        weights = to_rows(network, data.users, weight)
         members = np.isin(np.arange(len(data.users)), find(data.users, list(network)))
         return {"weights": weights, "given": given, "members": members}
 
@@ -73,6 +71,9 @@ class NetworkModel(Recommender, NetworkRule):
     def _use(self, data: Interactions, state: State) -> None:
         rule = state["given"]["rule"] if "given" in state else self.settings
         self._builder = NetworkBuilder(data.links, NetworkRule.of(rule))
+
+    def _chosen(self) -> dict[str, Any]:
+        return {} if "given" in self._state else {"k": self._builder.rule.k}
 
     def _weights(self, query: Query) -> Rows:
         """The weights from these users to their neighbours. A newcomer gets them by the rule."""

@@ -9,12 +9,24 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from simnet.errors import ParameterError, SimnetWarning
-from simnet.ids import Ids, as_list, find, locate
+from simnet.errors import ParameterError, SimnetWarning, UnknownIdError
+from simnet.ids import Ids, find
 from simnet.interactions import Interactions
 from simnet.rows import ALL_ONES, Array, Rows
 
 _TITLES_SHOWN = 3
+
+
+def known_items(data: Interactions, wanted: Ids, where: str) -> Array:
+    """The positions of those `wanted` items that the data has. The rest get a warning."""
+    items = data.item_ids(wanted)
+    positions = find(data.items, items)
+    if (positions < 0).any():
+        try:
+            data.locate_items(items)
+        except UnknownIdError as error:
+            warnings.warn(f"Ignored in {where}: {error}", SimnetWarning, stacklevel=5)
+    return np.asarray(positions[positions >= 0])
 
 
 class Query(NamedTuple):
@@ -38,15 +50,10 @@ class Query(NamedTuple):
             raise ParameterError(
                 "A history lists only liked items. Pass disliked ones as exclude=."
             )
-        items = as_list(history)
-        positions = find(data.items, items)
-        if (positions < 0).all():
-            locate(data.items, items, "item")
-        elif (positions < 0).any():
-            unknown = [item for item, at in zip(items, positions, strict=True) if at < 0]
-            message = f"{len(unknown)} unknown items of the history are ignored: {unknown[:5]}."
-            warnings.warn(message, SimnetWarning, stacklevel=3)
-        known = np.unique(positions[positions >= 0]).astype(np.uint32)
+        items = data.item_ids(history)
+        if (find(data.items, items) < 0).all():
+            data.locate_items(items)
+        known = np.unique(known_items(data, items, "the history")).astype(np.uint32)
         return cls(Rows(np.array([0, len(known)], np.int64), known, ALL_ONES, len(data.items)))
 
 
@@ -74,8 +81,8 @@ def _describe(data: Interactions, own: Array, item: int, kind: str, via: Array) 
     is_item = kind == "item"
     return {
         "via": (data.items[via] if is_item else via).tolist(),
-        "has_item": False,
-        "shared": 0,
+        "has_item": pd.array([None] * len(via), "boolean"),
+        "shared": pd.array([None] * len(via), "Int64"),
         "titles": data.titles(via) if is_item else "",
         "shared_items": [[] for _ in via],
     }

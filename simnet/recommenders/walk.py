@@ -26,6 +26,9 @@ MOST_STEPS = 10_000
 _LARGE_EDGES = 200_000
 _SAFE_FLOAT32 = 1e-32
 _DENSE_SHARE = 0.3
+# On a sparse network an item's first step is short, and its last two reach few users.
+_STEPS_SAVED = 2.5
+_PANELS_HELD = 4
 
 
 @dataclass(eq=False, repr=False)
@@ -126,23 +129,25 @@ class RandomWalk(NetworkModel):
         via, slots = np.unique(np.append(via, query.users), return_inverse=True)
         return [Parts("user", via, np.bincount(slots, np.append(parts, own)))]
 
-    def _cheaper_by_item(self, users: int) -> bool:
-        """Whether walking every item costs less than walking back from this many users."""
+    def _goes_by_item(self, users: int) -> bool:
+        """Whether to walk every item, and not back from each of this many users."""
+        if remote_runner.get() is not None:
+            return False  # the blocks of items share arrays that change, so they need one machine
         edges, (links, items) = self._step.rows.size, (self._starts.rows.size, len(self.data.items))
         by_user = users * ((self.steps - 1) * edges + links)
-        # On a sparse network an item's first step is short, and its last two reach few users.
-        by_item = items * (self.steps - (1 if self._is_dense else 2.5)) * edges
-        return by_item < by_user and remote_runner.get() is None
+        by_item = items * (self.steps - (1 if self._is_dense else _STEPS_SAVED)) * edges
+        return by_item < by_user
 
     def _lists(self, users: Array, rule: ListRule) -> Iterator[tuple[Array, Array]]:
         if (
             len(users) < 4 * LANES
             or self.steps < FEWEST_STEPS
             or self._uses_table(len(users))
-            or not self._cheaper_by_item(len(users))
+            or not self._goes_by_item(len(users))
         ):
             yield from super()._lists(users, rule)
             return
+        self._require_panels(len(users))
         starts = self._starts.columns
         yield ItemWalks(self._step, starts, self.restart, self.steps, rule, users).lists()
 
@@ -150,9 +155,16 @@ class RandomWalk(NetworkModel):
         size, items = self.data.shape
         large = self._is_dense and self._step.rows.size >= _LARGE_EDGES
         room = self._step.rows.data.itemsize * size * (size + 2 * items)
-        return large and self._cheaper_by_item(users) and fits(room)
+        return large and self._goes_by_item(users) and fits(room)
+
+    def _require_panels(self, users: int) -> None:
+        threads = min(thread_count(), users // LANES)
+        panel = LANES * self._step.rows.data.itemsize * len(self.data.users)
+        what = f"A walk on {threads} threads"
+        require_memory(_PANELS_HELD * panel * threads, what, "Use fewer: set SIMNET_THREADS.")
 
     def _scorer(self, users: int) -> Score:
+        self._require_panels(users)
         return _ScoreTable(self._dense_walk()) if self._uses_table(users) else self._score
 
     def _dense_walk(self) -> Array:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +19,7 @@ from simnet.evaluation.experiments import Experiment, Trial, tagged
 from simnet.evaluation.metrics import METRICS
 from simnet.interactions import Interactions
 from simnet.rows import Array
+from simnet.runtime.blocks import note_stream
 from simnet.runtime.files import atomic_write, make_folder
 from simnet.splits import Split
 
@@ -78,7 +78,7 @@ def run_resumably(
     if len(missing) < len(pairs):
         print(
             f"Resuming: {len(pairs) - len(missing):,} of {len(pairs):,} runs are done.",
-            file=sys.stderr,
+            file=note_stream(),
         )
     experiment = _Forgiving(splits, trials, lengths, seed, _arrays)
     for fold, number, arrays in experiment.run(lambda *pair: pair in missing, _TRIALS_PER_TASK):

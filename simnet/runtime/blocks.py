@@ -15,7 +15,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 
 from simnet.errors import check_count
 
@@ -69,11 +69,20 @@ def spans(total: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, total)) for start in range(0, total, size)]
 
 
+def _in_notebook() -> bool:
+    return type(sys.stdout).__module__.startswith("ipykernel")
+
+
+def note_stream() -> TextIO:
+    """Where progress and notes go: standard error, except in a notebook, which paints it red."""
+    return sys.stdout if _in_notebook() else sys.stderr
+
+
 def with_progress(steps: Iterable[Result], total: int, label: str) -> Iterator[Result]:
-    """Yield `steps`, with a bar on standard error if they take long. Only the outermost shows."""
+    """Yield `steps`, with a bar if they take long. Only the outermost shows."""
     wanted = _options.progress
     if wanted is None:
-        wanted = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+        wanted = _in_notebook() or (sys.stderr is not None and sys.stderr.isatty())
     if not wanted or total < 2 or thread_share.get() or getattr(_local, "has_bar", False):
         yield from steps
         return
@@ -81,7 +90,9 @@ def with_progress(steps: Iterable[Result], total: int, label: str) -> Iterator[R
 
     _local.has_bar = True
     try:
-        yield from tqdm(steps, label, total, leave=False, delay=_QUIET_SECONDS, unit="step")
+        yield from tqdm(
+            steps, label, total, leave=False, file=note_stream(), delay=_QUIET_SECONDS, unit="step"
+        )
     finally:
         _local.has_bar = False
 

@@ -10,15 +10,16 @@ import warnings
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, BinaryIO
 
 import numpy as np
-from numpy.typing import NDArray
 
 from simnet import __version__
 from simnet.errors import ClusterError
+from simnet.rows import Array
 from simnet.runtime.blocks import remote_runner, spans, thread_share
 from simnet.runtime.memory import worker_share
 
@@ -26,11 +27,11 @@ try:
     import cloudpickle
     import distributed
     from dask.base import tokenize
+    from distributed.comm import CommClosedError
 except ImportError:
     raise ClusterError("A cluster needs Dask. Install simnet with its dask extra.") from None
 
-Array = NDArray[Any]
-_CONNECT_SECONDS = 10
+_CONNECT_SECONDS, _GRACE_SECONDS = 10, 2
 _LARGE_BYTES = 2**16
 # Small blocks travel together, as each task costs the scheduler a few milliseconds.
 _BATCHES_PER_SLOT, _MOST_IN_BATCH = 12, 16
@@ -149,13 +150,21 @@ class ClusterRunner:
         parcel, arrays = self._share(shared)
         submit = partial(self.client.submit, _run_batch, function, parcel, arrays, pure=False)
         size = min(max(len(tasks) // (_BATCHES_PER_SLOT * self.slots), 1), _MOST_IN_BATCH)
-        pending: deque[Any] = deque()
+        empty, pending = dict[str, Any](), deque[Any]()
         try:
             # Dask sends a task where its inputs are, so an empty one first takes them everywhere.
-            workers = list(self.client.nthreads())[: len(tasks)]
-            self.client.gather([submit([], workers=at, allow_other_workers=True) for at in workers])
+            for worker in list(self.client.nthreads())[: len(tasks)]:
+                empty[worker] = submit([], workers=[worker])
+            with self.client.as_current(), suppress(TimeoutError):
+                distributed.wait([parcel, *arrays.values()])
+                distributed.wait(list(empty.values()), _GRACE_SECONDS)
             for span in spans(len(tasks), size):
-                pending.append(submit(tasks[span]))
+                # A worker that has not answered is busy with other work, which may take long.
+                ready = [worker for worker, future in empty.items() if future.done()]
+                where = {"workers": ready, "allow_other_workers": True}
+                pending.append(
+                    submit(tasks[span], **(where if 0 < len(ready) < len(empty) else {}))
+                )
                 if len(pending) > 3 * self.slots:
                     yield from pending.popleft().result()
             while pending:
@@ -165,5 +174,10 @@ class ClusterRunner:
                 "One block killed every worker that ran it, most likely for lack of memory. "
                 "Give each worker more memory or fewer threads."
             ) from error
+        except (CancelledError, CommClosedError) as error:
+            raise ClusterError(
+                f"The cluster stopped the work ({error}). Check that its scheduler is running."
+            ) from error
         finally:
-            self.client.cancel([parcel, *pending])
+            for future in (parcel, *empty.values(), *pending):
+                future.release()

@@ -13,6 +13,7 @@ from typing import BinaryIO
 from simnet.errors import OutputError
 
 PathLike = str | os.PathLike[str]
+FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 @contextmanager
@@ -21,6 +22,13 @@ def _naming_failures(path: PathLike) -> Iterator[None]:
         yield
     except OSError as error:
         raise OutputError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def suffix_of(path: PathLike) -> str:
+    """The suffix of an output's name, in lower case."""
+    if not isinstance(path, str | os.PathLike):
+        raise OutputError(f"Expected a path as the second argument, got {type(path).__name__}.")
+    return Path(path).suffix.lower()
 
 
 def _draft_of(target: Path) -> Path:
