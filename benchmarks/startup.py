@@ -19,7 +19,9 @@ import simnet as sn
 data = sn.Interactions.from_frame(sn.synthetic.ratings(1500, 900, 45_000))
 sn.prune(sn.method().fit(data).graph(), k=3)
 sn.cross_validate(["balanced", "usnn", "usim", sn.RandomWalk(k=200), sn.RandomWalk(k=2)], data, 2)
-sn.RandomWalk(k=200).fit(data).recommend(1)
+for users in (1, None):
+    for k in (2, 200):
+        sn.RandomWalk(k=k).fit(data).recommend(users)
 """
 
 

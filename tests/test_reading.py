@@ -403,9 +403,13 @@ def test_a_wide_table_from_a_web_form(read):
     for options in ({}, {"user": "Who"}):
         data = read(text, format="wide", **options)
         assert pairs(data) == {("Ann", "Pizza"), ("Bob", "Sushi")}
-        assert "the columns after 'Who': 'Pizza', 'Sushi'" in data.summary()
-    with pytest.raises(sn.InputError, match="column 'Town' holds no numbers"):
-        read("Who,Town,Pizza\nAnn,Rome,5\n", format="wide")
+        assert "users in 'Who'; items 'Pizza', 'Sushi'; not used: 'Timestamp'" in data.summary()
+    data = read("Pizza,Town,user\n5,Rome,Ann\nn/a,Oslo,Bob\n5,,Total\n", format="wide")
+    assert pairs(data) == {("Ann", "Pizza")}
+
+
+def test_a_no_break_space_splits_no_user(read):
+    assert list(read("user,item\nAnn Lee,x\nAnn\xa0Lee,y\n").users) == ["Ann Lee"]
 
 
 def test_a_pivot_table_keeps_its_ids():

@@ -19,7 +19,7 @@ from simnet.rows import Array
 from simnet.runtime.blocks import run_blocks
 
 _WHOLE_FLOAT = re.compile(r"(0|[1-9]\d*)\.0")
-_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt):?", re.IGNORECASE)
+TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt):?", re.IGNORECASE)
 
 
 @dataclass
@@ -54,6 +54,9 @@ def _id_codes(table: Table, column: int, trim: bool) -> tuple[Array, pd.Index]:
                 record = table.cells.index[np.argmax(codes == code)]
                 raise table.error_at(record, "an id runs over several lines; is a quote unclosed?")
         texts = [text.strip() for text in texts]
+        # Pasted text brings no-break spaces, which nobody can see or means.
+        known = set(texts)
+        texts = [plain if (plain := text.replace("\xa0", " ")) in known else text for text in texts]
         # One blank id is enough for pandas to save a whole column as 17850.0 and so on.
         if all(_WHOLE_FLOAT.fullmatch(text) for text in texts if text):
             texts = [text.removesuffix(".0") for text in texts]
@@ -81,7 +84,7 @@ def _case_notes(ids: pd.Index, kind: str) -> list[str]:
 
 def _ends_in_a_total(table: Table, roles: Mapping[str, int]) -> bool:
     """Whether the last row is a spreadsheet's total, which would pass for the highest rating."""
-    if not any(_TOTAL.fullmatch(str(cell).strip()) for cell in table.cells.iloc[-1]):
+    if not any(TOTAL.fullmatch(str(cell).strip()) for cell in table.cells.iloc[-1]):
         return False
     columns = [roles[role] for role in ("rating", "count", "item") if role in roles]
     numbers = (parse_numbers(table.cells[column]) for column in columns)

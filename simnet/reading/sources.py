@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 import chardet
 
-from simnet.errors import InputError, ParameterError, TooLargeError
+from simnet.errors import InputError, ParameterError, SimnetError, TooLargeError
 from simnet.runtime.files import PathLike
 from simnet.runtime.memory import require_memory
 
@@ -27,6 +27,15 @@ _COMPRESSED: dict[bytes, Callable[..., Any]] = {
     b"BZh91AY": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
+_FAILURES = (
+    OSError,
+    EOFError,
+    RuntimeError,
+    ValueError,
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+)
 _RATINGS = re.compile(r"ratings\.(csv|dat)|u\.data|.*\.inter")
 _NETFLIX = re.compile(r"(mv_\d+|combined_data_\d+)\.txt")
 _TITLES = re.compile(r"movies\.(csv|dat)|u\.item|movie_titles\.(csv|txt)")
@@ -82,8 +91,11 @@ def naming_failures(name: PathLike) -> Iterator[None]:
     """Turn a failure to open or unpack `name` into an `InputError`."""
     try:
         yield
-    except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError) as e:
-        raise InputError(f"Cannot read {name}: {getattr(e, 'strerror', None) or e}.") from e
+    except SimnetError:
+        raise
+    except _FAILURES as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot read {name}: {reason}.") from error
 
 
 def _check_size(name: str, size: int, packed: int) -> None:

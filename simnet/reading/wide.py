@@ -9,60 +9,67 @@ import pandas as pd
 
 from simnet.errors import InputError
 from simnet.reading.columns import Column, chosen_column
+from simnet.reading.names import rank
+from simnet.reading.records import TOTAL
 from simnet.reading.table import Table
 from simnet.reading.values import HIGHEST_USUAL_RATING, is_blank, looks_like_times, parse_numbers
 
 # In such a table a zero stands for an empty cell.
-_UNRATED = r"\s*(0([.,]0*)?|NA|NaN|nan)\s*"
-_ITEMS_SHOWN = 12
+_UNRATED = r"(?i)\s*(0([.,]0*)?|n/?a|nan)\s*"
+_MOST_NAMED = 12
 
 
-def _user_column(table: Table, choice: Column) -> int:
+def _user_column(table: Table, header: list[str], choice: Column) -> int:
     if choice is not None and choice is not False:
         return chosen_column(table, "user", choice)
+    if named := [at for at, name in enumerate(header) if rank(name, "user") == 0]:
+        return named[0]
     # A web form puts the time of each answer first.
     first = table.cells[0]
-    is_date = looks_like_times(first) and np.isnan(parse_numbers(first)).any()
-    return int(is_date or first.dtype.kind == "M")
+    return int(looks_like_times(first) and np.isnan(parse_numbers(first)).any())
 
 
-def _refuse_other_columns(table: Table, values: dict[int, pd.Series]) -> None:
-    numbers = {at: parse_numbers(cells, counts=True) for at, cells in values.items()}
-    advice = "Remove the columns that are not items."
-    for at, column in numbers.items():
-        if len(column) and np.isnan(column).all():
-            raise InputError(f"{table.source}: column {table.name(at)} holds no numbers. {advice}")
-    highest = np.array([np.nanmax(column, initial=0) for column in numbers.values()])
-    beyond = np.flatnonzero(highest > HIGHEST_USUAL_RATING)
+def _refuse_other_scales(table: Table, highest: dict[int, float]) -> None:
+    beyond = [at for at, value in highest.items() if value > HIGHEST_USUAL_RATING]
     # Counts vary this much too, but then not every other column stops at one ceiling.
-    others = np.delete(highest, beyond)
+    others = np.array([value for value in highest.values() if value <= HIGHEST_USUAL_RATING])
     if 0 < 2 * len(beyond) <= len(others) and np.mean(others == others.max()) >= 0.5:
         raise InputError(
-            f"{table.source}: column {table.name(list(values)[beyond[0]])} goes up to "
-            f"{highest[beyond[0]]:g}, off the scale of the others. {advice}"
+            f"{table.source}: column {table.name(beyond[0])} goes up to {highest[beyond[0]]:g}, "
+            "off the scale of the others. Remove the columns that are not items."
         )
+
+
+def _names(table: Table, columns: list[int]) -> str:
+    names = ", ".join(map(table.name, columns[:_MOST_NAMED]))
+    return names + ", ..." * (len(columns) > _MOST_NAMED)
 
 
 def from_wide(table: Table, choices: Mapping[str, Column]) -> tuple[Table, dict[str, Column]]:
     """The table with a row for each filled cell, and the choices that still apply to that.
 
-    Columns before the user's are left out.
+    Every column that holds numbers, other than the user's, is an item.
     """
-    user = _user_column(table, choices["user"]) if len(table.cells) else 0
-    if table.header is None or len(table.header) < user + 2:
-        raise table.unclear("A wide table needs a header that names items after the user's column.")
-    values = {}
-    for at in range(user + 1, len(table.header)):
-        cells = table.cells[at]
-        unrated = is_blank(cells) | cells.astype(str).str.fullmatch(_UNRATED)
-        values[at] = cells[~np.asarray(unrated, bool)].astype(object)
-    _refuse_other_columns(table, values)
-    parts = [
-        pd.DataFrame({0: table.cells[user][cells.index], 1: table.header[at], 2: cells})
-        for at, cells in values.items()
-    ]
-    items = ", ".join(map(table.name, list(values)[:_ITEMS_SHOWN]))
-    note = f"items: the columns after {table.name(user)}: {items}"
-    notes = [*table.notes, note + ", ..." * (len(values) > _ITEMS_SHOWN)]
+    header, rows = table.header, table.cells
+    if header is None or len(header) < 2 or rows.empty:
+        raise table.unclear("A wide table needs a header that names the items, and rows below it.")
+    user = _user_column(table, header, choices["user"])
+    if TOTAL.fullmatch(str(rows[user].iloc[-1]).strip()):
+        rows = rows[:-1]
+    parts, highest, unused = [], dict[int, float](), list[int]()
+    for at in rows.columns.drop(user):
+        unrated = is_blank(rows[at]) | rows[at].astype(str).str.fullmatch(_UNRATED)
+        cells = rows[at][~np.asarray(unrated, bool)].astype(object)
+        numbers = parse_numbers(cells, counts=True)
+        if len(cells) and np.isnan(numbers).all():
+            unused.append(at)
+            continue
+        highest[at] = np.nanmax(numbers, initial=0)
+        parts.append(pd.DataFrame({0: rows[user][cells.index], 1: header[at], 2: cells}))
+    if not parts:
+        raise table.unclear("No column holds ratings as numbers.")
+    _refuse_other_scales(table, highest)
+    note = f"wide: users in {table.name(user)}; items {_names(table, list(highest))}"
+    notes = [*table.notes, note + (f"; not used: {_names(table, unused)}" if unused else "")]
     long = Table(table.source, pd.concat(parts), ["user", "item", "value"], table.place, notes)
     return long, {**choices, "user": 0, "item": 1}
