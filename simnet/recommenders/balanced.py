@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple, Self
 
 import networkx as nx
@@ -109,11 +110,16 @@ class BalancedWalk(Recommender):
         if data.n_links < _FEWEST_VALIDATED_LINKS:
             return settings
         held = HeldOut(data)
+
+        @cache  # the winner of one round is also a trial of the next
+        def gain(**trial: Any) -> float:
+            return held.gain(self.with_settings(**trial))
+
         with reusing_work():
             for name, values in _THIN_DATA_CHOICES.items():
                 if getattr(self, name) is None:
                     trials = [settings | {name: value} for value in values]
-                    settings = max(trials, key=lambda trial: held.gain(self.with_settings(**trial)))
+                    settings = max(trials, key=lambda trial: gain(**trial))
         return settings
 
     def _chosen(self) -> dict[str, Any]:
