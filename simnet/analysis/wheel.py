@@ -26,8 +26,6 @@ class Wheel(NamedTuple):
     radii: Array
     colors: list[str]
     side_links: Array  # pairs of neighbours: only the strongest links among them
-    side_values: Array
-    all_side_links: int
     low: float
     high: float
 
@@ -71,4 +69,4 @@ def make_wheel(values: Array, among: Rows) -> Wheel:
     low = high if high - low < 1e-9 * high else low
     colors = [PALETTE[number] if number < _MOST_SECTORS else GREY for number in sector]
     radii = _radius(values, low, high, count)
-    return Wheel(angles, radii, colors, pairs, strongest.values[best], among.size // 2, low, high)
+    return Wheel(angles, radii, colors, pairs, low, high)

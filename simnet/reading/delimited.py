@@ -53,7 +53,7 @@ class Delimited:
         elif b'"' in text and mark + b' "' in text[:_SAMPLE_BYTES]:
             padded = rb'("(?:[^"]|"")*")|' + re.escape(mark) + rb' +(?=")'
             text = re.sub(padded, lambda match: match[1] or mark, text)
-        escaped = b'\\"' in text and re.search(rb'\\"[^"\n' + re.escape(mark) + b"]", text)
+        escaped = b"\\" in text and re.search(rb'\\"[^"\n' + re.escape(mark) + b"]", text)
         return cls(source, text, delimiter, escape="\\" if escaped else None)
 
     def rows(self, *, strict: bool = False) -> Iterator[tuple[int, list[str]]]:

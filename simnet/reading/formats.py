@@ -53,14 +53,16 @@ def read_table(
     encoding = encoding or source.likely_encoding()
     table = _text_table(sources, text := source.as_utf8(encoding), format, given)
     if not encoding.lower().startswith(("ascii", "utf")):
-        # A few accented letters fit several encodings, so the reader is shown how they came out.
-        found = re.search(rb"[\x80-\xff][\w\x80-\xff]{0,16}", text)
-        start = found and re.findall(rb"\w*\Z", text[max(found.start() - 12, 0) : found.start()])
-        word = (
-            f", as in {(start[0] + found[0]).decode(errors='ignore')!r}" if found and start else ""
-        )
-        table.notes.append(f"text read as {encoding}{word}")
+        table.notes.append(f"text read as {encoding}{_first_unusual_word(text)}")
     return table
+
+
+def _first_unusual_word(text: bytes) -> str:
+    """A few accented letters fit several encodings, so the reader is shown how they came out."""
+    at = found.start() if (found := re.search(rb"[\x80-\xff]", text)) else 0
+    near = text[max(at - 12, 0) : at + 16].decode(errors="ignore")
+    word = re.search(r"\w*[^\x00-\x7f]\w*", near)
+    return f", as in {word[0]!r}" if word else ""
 
 
 def _text_table(

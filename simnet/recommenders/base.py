@@ -62,7 +62,7 @@ class Recommender:
         self.name = type(self).__name__
         self._data: Interactions | None = None
         self._state: State = {}
-        self._had_network = False  # the model that this is an unfitted copy of
+        self._had_network = False  # whether it is a copy of a model that was given a graph
         self._check()
 
     def __setattr__(self, name: str, value: Any) -> None:

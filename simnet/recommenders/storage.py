@@ -1,6 +1,6 @@
 """A fitted model as one file: a zip of JSON and NumPy arrays, then a checksum. No pickle.
 
-docs/saving.md describes the format. A change to it needs a new version and a migration here.
+docs/saving.md describes the format. Once released, it changes only by a migration here.
 """
 
 from __future__ import annotations
