@@ -130,13 +130,15 @@ def test_the_links_travel_once_in_a_run_of_several_steps(two, medium, run, monke
     monkeypatch.setattr(two.client, "submit", recording)
     monkeypatch.setattr(cluster, "_LARGE_BYTES", 2**12)
     two.client.amm.stop()  # Dask itself may drop copies that lie idle between steps
+    two.client.run(lambda dask_worker: dask_worker.transfer_incoming_log.clear())
     try:
         run(medium, client=two.client)
     finally:
         two.client.amm.start()
     assert len(steps) > 1 and max(steps) < medium.n_links  # under a byte a link
     assert sent and len(set(map(id, sent))) == len(sent)
-    assert all(len(set(keys)) == len(keys) for keys in two.client.run(received).values())
+    transfers = two.client.run(received).values()
+    assert any(transfers) and all(len(set(keys)) == len(keys) for keys in transfers)
 
 
 def test_tasks_use_one_thread(two, small):
