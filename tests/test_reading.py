@@ -405,7 +405,8 @@ def test_a_wide_table_from_a_web_form(read):
         assert pairs(data) == {("Ann", "Pizza"), ("Bob", "Sushi")}
         assert "users in 'Who'; items 'Pizza', 'Sushi'; not used: 'Timestamp'" in data.summary()
     data = read("Pizza,Town,user\n5,Rome,Ann\nn/a,Oslo,Bob\n5,,Total\n", format="wide")
-    assert pairs(data) == {("Ann", "Pizza")}
+    assert pairs(data) == {("Ann", "Pizza")} and "holds totals" in data.summary()
+    assert "Sum" in read("Who,Pizza\nAnn,5\nBob,4\nSum,3\n", format="wide").users
 
 
 def test_a_no_break_space_splits_no_user(read):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -19,7 +19,7 @@ from simnet.rows import Array
 from simnet.runtime.blocks import run_blocks
 
 _WHOLE_FLOAT = re.compile(r"(0|[1-9]\d*)\.0")
-TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt):?", re.IGNORECASE)
+_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt):?", re.IGNORECASE)
 
 
 @dataclass
@@ -82,11 +82,10 @@ def _case_notes(ids: pd.Index, kind: str) -> list[str]:
     return [f"{twins.sum():,} {kind} differ only in case and stay apart: {first!r}, {second!r}"]
 
 
-def _ends_in_a_total(table: Table, roles: Mapping[str, int]) -> bool:
+def ends_in_a_total(table: Table, columns: Iterable[int]) -> bool:
     """Whether the last row is a spreadsheet's total, which would pass for the highest rating."""
-    if not any(TOTAL.fullmatch(str(cell).strip()) for cell in table.cells.iloc[-1]):
+    if not any(_TOTAL.fullmatch(str(cell).strip()) for cell in table.cells.iloc[-1]):
         return False
-    columns = [roles[role] for role in ("rating", "count", "item") if role in roles]
     numbers = (parse_numbers(table.cells[column]) for column in columns)
     return any(np.isclose(np.nansum(column[:-1]), column[-1]) for column in numbers)
 
@@ -104,7 +103,8 @@ def read_records(
     )
     (user_codes, users), (item_codes, items) = coded
     complete = (user_codes >= 0) & (item_codes >= 0)
-    complete[-1] &= not _ends_in_a_total(table, roles)
+    summed = [roles[role] for role in ("rating", "count", "item") if role in roles]
+    complete[-1] &= not ends_in_a_total(table, summed)
     without_id = 0
     if not complete.all():
         rest = table.cells[~complete]

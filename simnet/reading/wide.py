@@ -10,7 +10,7 @@ import pandas as pd
 from simnet.errors import InputError
 from simnet.reading.columns import Column, chosen_column
 from simnet.reading.names import rank
-from simnet.reading.records import TOTAL
+from simnet.reading.records import ends_in_a_total
 from simnet.reading.table import Table
 from simnet.reading.values import HIGHEST_USUAL_RATING, is_blank, looks_like_times, parse_numbers
 
@@ -54,10 +54,12 @@ def from_wide(table: Table, choices: Mapping[str, Column]) -> tuple[Table, dict[
     if header is None or len(header) < 2 or rows.empty:
         raise table.unclear("A wide table needs a header that names the items, and rows below it.")
     user = _user_column(table, header, choices["user"])
-    if TOTAL.fullmatch(str(rows[user].iloc[-1]).strip()):
+    columns, notes = rows.columns.drop(user), list(table.notes)
+    if ends_in_a_total(table, columns):
         rows = rows[:-1]
+        notes.append("the last row holds totals, and is left out")
     parts, highest, unused = [], dict[int, float](), list[int]()
-    for at in rows.columns.drop(user):
+    for at in columns:
         unrated = is_blank(rows[at]) | rows[at].astype(str).str.fullmatch(_UNRATED)
         cells = rows[at][~np.asarray(unrated, bool)].astype(object)
         numbers = parse_numbers(cells, counts=True)
@@ -70,6 +72,6 @@ def from_wide(table: Table, choices: Mapping[str, Column]) -> tuple[Table, dict[
         raise table.unclear("No column holds ratings as numbers.")
     _refuse_other_scales(table, highest)
     note = f"wide: users in {table.name(user)}; items {_names(table, list(highest))}"
-    notes = [*table.notes, note + (f"; not used: {_names(table, unused)}" if unused else "")]
+    notes.append(note + (f"; not used: {_names(table, unused)}" if unused else ""))
     long = Table(table.source, pd.concat(parts), ["user", "item", "value"], table.place, notes)
     return long, {**choices, "user": 0, "item": 1}
