@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from difflib import get_close_matches
 from typing import Any
 
@@ -86,19 +86,25 @@ def _suggestion(wanted: Id, names: pd.Index | pd.Series) -> str:
     return f" Did you mean {by_form[close[0]]!r}?" if close else ""
 
 
-def locate(ids: pd.Index, wanted: Ids, kind: str, labels: pd.Series | None = None) -> Array:
-    """The position of each wanted id. An unknown one is an error, with a near id or label."""
+def unknown_error(
+    ids: pd.Index, unknown: Sequence[Id], kind: str, labels: pd.Series | None = None
+) -> UnknownIdError:
+    """The error for ids that are not among `ids`, with a near id or label."""
+    more = f" (and {len(unknown) - 1:,} more)" if len(unknown) > 1 else ""
+    first = unknown[0]
+    hint = _suggestion(first, ids) or ("" if labels is None else _suggestion(first, labels))
+    examples = ", ".join(map(repr, ids[:3].tolist()))
+    return UnknownIdError(
+        f"Unknown {kind} {first!r}{more}.{hint} There are {len(ids):,} {kind}s, such as {examples}."
+    )
+
+
+def locate(ids: pd.Index, wanted: Ids, kind: str) -> Array:
+    """The position of each wanted id. An unknown one is an error that names it."""
     listed = as_list(wanted)
     positions = find(ids, listed)
-    if (unknown := np.flatnonzero(positions < 0)).size:
-        more = f" (and {len(unknown) - 1:,} more)" if len(unknown) > 1 else ""
-        first = listed[unknown[0]]
-        hint = _suggestion(first, ids) or ("" if labels is None else _suggestion(first, labels))
-        examples = ", ".join(map(repr, ids[:3].tolist()))
-        raise UnknownIdError(
-            f"Unknown {kind} {first!r}{more}.{hint} "
-            f"There are {len(ids):,} {kind}s, such as {examples}."
-        )
+    if unknown := [listed[at] for at in np.flatnonzero(positions < 0)]:
+        raise unknown_error(ids, unknown, kind)
     return positions
 
 

@@ -12,7 +12,17 @@ import pandas as pd
 import scipy.sparse as sp
 
 from simnet.errors import InputError, ParameterError, UnknownIdError, check_choice, check_count
-from simnet.ids import Id, Ids, as_list, encode_ids, find, id_text, locate, locate_one
+from simnet.ids import (
+    Id,
+    Ids,
+    as_list,
+    encode_ids,
+    find,
+    id_text,
+    locate,
+    locate_one,
+    unknown_error,
+)
 from simnet.reading.columns import Column
 from simnet.reading.formats import read_table
 from simnet.reading.labels import Labels, read_labels
@@ -159,26 +169,30 @@ class Interactions:
         names = self.items if self.labels is None else self.labels.array
         return [str(name) for name in names.take(item_positions).tolist()]
 
-    def item_ids(self, wanted: Ids) -> list[Id]:
-        """The items as given, with each label that is no id replaced by its item's id."""
+    def find_items(self, wanted: Ids) -> tuple[Array, UnknownIdError | None]:
+        """The known items' positions, by id or else by label, and the error for any others."""
         listed = as_list(wanted)
-        if self.labels is None:
-            return listed
-        unknown = np.flatnonzero(find(self.items, listed) < 0).tolist()
-        named = self.labels[self.labels.isin([id_text(listed[at]) for at in unknown])]
-        if (shared := named[named.duplicated(keep=False)]).size:
-            ids = shared.index[shared == shared.iloc[0]].tolist()
-            raise UnknownIdError(
-                f"{shared.iloc[0]!r} labels several items. Give an id of {ids[:9]}."
-            )
-        by_label = dict(zip(named.tolist(), named.index.tolist(), strict=True))
-        for at in unknown:
-            listed[at] = by_label.get(id_text(listed[at]), listed[at])
-        return listed
+        positions = find(self.items, listed)
+        if self.labels is not None and (others := np.flatnonzero(positions < 0)).size:
+            texts = [id_text(listed[at]) for at in others]
+            named = self.labels[self.labels.isin(texts)]
+            if (shared := named[named.duplicated(keep=False)]).size:
+                ids = shared.index[shared == shared.iloc[0]].tolist()
+                raise UnknownIdError(
+                    f"{shared.iloc[0]!r} labels several items. Give an id of {ids[:9]}."
+                )
+            by_label = dict(zip(named.tolist(), find(self.items, named.index), strict=True))
+            positions[others] = [by_label.get(text, -1) for text in texts]
+        unknown = [listed[at] for at in np.flatnonzero(positions < 0)]
+        error = unknown_error(self.items, unknown, "item", self.labels) if unknown else None
+        return positions[positions >= 0], error
 
     def locate_items(self, wanted: Ids) -> Array:
         """The positions of items given by id or by label. An unknown one is an error."""
-        return locate(self.items, self.item_ids(wanted), "item", self.labels)
+        positions, error = self.find_items(wanted)
+        if error:
+            raise error
+        return positions
 
     def shared_items(self, item_positions: Array, user_position: int) -> Array:
         """Those of the items that this user likes too, the rarest first: they say the most."""
@@ -380,5 +394,5 @@ def read_interactions(
     if labels is None and packed_titles:
         labels = read_labels(packed_titles)
     data = Interactions._from_records(records, min_rating)
-    data.reading.options.update({name: at for name, at in options.items() if at is not None})
-    return data.with_labels(labels)
+    chosen = {name: value for name, value in options.items() if value is not None}
+    return replace(data, reading=replace(data.reading, options=chosen)).with_labels(labels)

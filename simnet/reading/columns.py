@@ -113,6 +113,8 @@ def _ids_by_position(table: Table, roles: dict[str, int], free: list[int]) -> No
     roles.update(zip(missing, usable, strict=False))
     if "item" in missing and not {"rating", "count"} & roles.keys():
         _check_one_pair_a_row(table, roles["user"], [at for at in usable if at != roles["user"]])
+    if "user" in missing and table.header and table.cells.shape[1] > 2:
+        _refuse_a_row_number(table, roles["user"])
 
 
 def _value_by_position(table: Table, free: list[int], has_cut: bool) -> int | None:
@@ -173,10 +175,7 @@ def find_columns(table: Table, choices: Mapping[str, Column], has_cut: bool) -> 
         if found:
             roles[role] = found[0]
     if not {"user", "item"} <= roles.keys():
-        is_guess = "user" not in roles
         _ids_by_position(table, roles, free())
-        if is_guess and table.header and table.cells.shape[1] > 2:
-            _refuse_a_row_number(table, roles["user"])
     if wanted("rating") and (value := _value_by_position(table, free(), has_cut)) is not None:
         roles["rating"] = value
     if wanted("timestamp") and table.header is None:

@@ -141,9 +141,8 @@ def read_records(
         ids = map(id_text, items[titles["item"]])
         records.labels = dict(zip(ids, titles["label"].str.strip(), strict=True))
     meanings = ", ".join(f"{role} = {table.name(column)}" for role, column in roles.items())
-    unused = [table.name(at) for at in table.cells if at not in roles.values()]
-    if unused:
-        meanings += f"; not used: {', '.join(unused[:12])}{', ...' * (len(unused) > 12)}"
+    if unused := [at for at in table.cells if at not in roles.values()]:
+        meanings += f"; not used: {table.names(unused)}"
     records.notes = [f"columns: {meanings}", *table.notes]
     if trim:
         records.notes += _case_notes(users, "users") + _case_notes(items, "items")

@@ -15,7 +15,7 @@ from simnet.errors import InputError
 from simnet.reading.names import rank, roles_of
 
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-_MOST_TITLE_ROWS = 30
+_MOST_TITLE_ROWS, _MOST_NAMED = 30, 12
 
 
 @dataclass
@@ -32,14 +32,21 @@ class Table:
         """A column as messages show it."""
         return repr(self.header[column]) if self.header else f"{column}"
 
+    def names(self, columns: Sequence[int]) -> str:
+        """The first few of these columns, as messages show them."""
+        more = ", ..." * (len(columns) > _MOST_NAMED)
+        return ", ".join(map(self.name, columns[:_MOST_NAMED])) + more
+
     def error_at(self, record: int, problem: str) -> InputError:
         return InputError(f"{self.source}, {self.place(record)}: {problem}")
 
     def unclear(self, problem: str) -> InputError:
         """An error that lists the columns, each with its first value."""
         first = self.cells.iloc[0].tolist() if len(self.cells) else [""] * self.cells.shape[1]
-        listed = [f"{self.name(at)} ({str(cell)[:24]})" for at, cell in enumerate(first[:12])]
-        more = ", ..." if len(first) > 12 else ""
+        listed = [
+            f"{self.name(at)} ({str(cell)[:24]})" for at, cell in enumerate(first[:_MOST_NAMED])
+        ]
+        more = ", ..." if len(first) > _MOST_NAMED else ""
         return InputError(f"{self.source}: {problem} The columns are: {', '.join(listed)}{more}.")
 
 

@@ -16,7 +16,6 @@ from simnet.reading.values import HIGHEST_USUAL_RATING, is_blank, looks_like_tim
 
 # In such a table a zero stands for an empty cell.
 _UNRATED = r"(?i)\s*(0([.,]0*)?|n/?a|nan)\s*"
-_MOST_NAMED = 12
 
 
 def _user_column(table: Table, header: list[str], choice: Column) -> int:
@@ -38,11 +37,6 @@ def _refuse_other_scales(table: Table, highest: dict[int, float]) -> None:
             f"{table.source}: column {table.name(beyond[0])} goes up to {highest[beyond[0]]:g}, "
             "off the scale of the others. Remove the columns that are not items."
         )
-
-
-def _names(table: Table, columns: list[int]) -> str:
-    names = ", ".join(map(table.name, columns[:_MOST_NAMED]))
-    return names + ", ..." * (len(columns) > _MOST_NAMED)
 
 
 def from_wide(table: Table, choices: Mapping[str, Column]) -> tuple[Table, dict[str, Column]]:
@@ -71,7 +65,7 @@ def from_wide(table: Table, choices: Mapping[str, Column]) -> tuple[Table, dict[
     if not parts:
         raise table.unclear("No column holds ratings as numbers.")
     _refuse_other_scales(table, highest)
-    note = f"wide: users in {table.name(user)}; items {_names(table, list(highest))}"
-    notes.append(note + (f"; not used: {_names(table, unused)}" if unused else ""))
+    note = f"wide: users in {table.name(user)}; items {table.names(list(highest))}"
+    notes.append(note + (f"; not used: {table.names(unused)}" if unused else ""))
     long = Table(table.source, pd.concat(parts), ["user", "item", "value"], table.place, notes)
     return long, {**choices, "user": 0, "item": 1}

@@ -9,24 +9,22 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from simnet.errors import ParameterError, SimnetWarning, UnknownIdError
-from simnet.ids import Ids, find
+from simnet.errors import ParameterError, SimnetWarning
+from simnet.ids import Ids
 from simnet.interactions import Interactions
 from simnet.rows import ALL_ONES, Array, Rows
 
 _TITLES_SHOWN = 3
 
 
-def known_items(data: Interactions, wanted: Ids, where: str) -> Array:
+def known_items(data: Interactions, wanted: Ids, where: str, *, needs_one: bool = False) -> Array:
     """The positions of those `wanted` items that the data has. The rest get a warning."""
-    items = data.item_ids(wanted)
-    positions = find(data.items, items)
-    if (positions < 0).any():
-        try:
-            data.locate_items(items)
-        except UnknownIdError as error:
-            warnings.warn(f"Ignored in {where}: {error}", SimnetWarning, stacklevel=5)
-    return np.asarray(positions[positions >= 0])
+    positions, error = data.find_items(wanted)
+    if error and needs_one and not len(positions):
+        raise error
+    if error:
+        warnings.warn(f"Ignored in {where}: {error}", SimnetWarning, stacklevel=5)
+    return positions
 
 
 class Query(NamedTuple):
@@ -50,10 +48,8 @@ class Query(NamedTuple):
             raise ParameterError(
                 "A history lists only liked items. Pass disliked ones as exclude=."
             )
-        items = data.item_ids(history)
-        if (find(data.items, items) < 0).all():
-            data.locate_items(items)
-        known = np.unique(known_items(data, items, "the history")).astype(np.uint32)
+        known = np.unique(known_items(data, history, "the history", needs_one=True))
+        known = known.astype(np.uint32)
         return cls(Rows(np.array([0, len(known)], np.int64), known, ALL_ONES, len(data.items)))
 
 
