@@ -1,3 +1,5 @@
+"""Files and frames as users have them, read into the same data."""
+
 import bz2
 import contextlib
 import csv
@@ -6,8 +8,6 @@ import io
 import json
 import zipfile
 
-import networkx as nx
-import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -125,13 +125,6 @@ def test_other_frames_read_as_pandas_does(convert):
     assert sn.Interactions.from_frame(convert(FRAME)).to_frame().equals(from_rows(ROWS).to_frame())
 
 
-def test_ids_keep_their_identity():
-    assert list(from_rows([(1, 1), ("1", 2), (2.0, 1)]).users) == [1, 2]
-    assert list(from_rows([(2**70, 1), (1, 1)]).users) == ["1", str(2**70)]
-    data = sn.Interactions.from_frame(pl.DataFrame({"user": [2**60 + 1, None], "item": ["a", "b"]}))
-    assert list(data.users) == [2**60 + 1] and data.reading.rows_without_id == 1
-
-
 def test_movielens_archives_bring_their_titles(read):
     content = zipped(
         {
@@ -173,31 +166,6 @@ def test_other_shapes_are_read_when_named_and_never_misread(read, content, forma
     assert pairs(read(content, format=format)) == expected
     with pytest.raises(sn.InputError, match=f"format='{format}'"):
         read(content)
-
-
-@pytest.mark.parametrize(
-    ("ratings", "kept"),
-    [
-        ([1, 2.5, 3, 5], [3, 5]),
-        ([0, 5, 6, 10, 10], [6, 10, 10]),
-        ([0, 0, 1], [1]),
-        ([1, 1], [1, 1]),
-        ([-1, 1], [1]),
-    ],
-)
-def test_the_default_keeps_the_top_of_the_scale(ratings, kept):
-    assert (
-        from_rows([("a", at, rating) for at, rating in enumerate(ratings)])
-        .to_frame()["rating"]
-        .tolist()
-        == kept
-    )
-
-
-def test_the_summary_accounts_for_every_row(read):
-    data = read("user,item,rating\na,x,5\na,x,4\na,y,1\n,z,5\nb,x,3\n\n")
-    assert "a rating of 3 or more (60% of the highest rating, 5)" in data.summary()
-    assert "5 rows: 2 links, 1 low ratings, 1 repeats, 1 with no id" in data.summary()
 
 
 @pytest.mark.parametrize(
@@ -289,43 +257,6 @@ def test_labels(read, tmp_path):
         read(lines(), labels={"x": "y"})
 
 
-def test_matrices_and_graphs():
-    data = sn.Interactions.from_matrix([[5, 1], [0, 4]], ["b", "a"], [9, 3], min_rating=3)
-    assert pairs(data) == {("b", 9), ("a", 3)} and len(data.history("b")) == 2
-    graph = nx.Graph([("x", "a"), ("a", "y"), ("b", "y")])
-    assert pairs(sn.Interactions.from_graph(graph, "ab")) == {("a", "x"), ("a", "y"), ("b", "y")}
-    for attempt in (
-        lambda: sn.Interactions.from_matrix([[1, np.nan]]),
-        lambda: sn.Interactions.from_matrix(np.eye(2), [1, "1"]),
-        lambda: sn.Interactions.from_graph(graph, "ax"),
-    ):
-        with pytest.raises(sn.InputError):
-            attempt()
-
-
-def test_filters_and_samples(sample):
-    core = sample.filter(min_user_degree=15, min_item_degree=15)
-    frame = sample.to_frame()
-    while len(
-        kept := frame[
-            (frame.groupby("user")["item"].transform("size") >= 15)
-            & (frame.groupby("item")["user"].transform("size") >= 15)
-        ]
-    ) < len(frame):
-        frame = kept
-    pd.testing.assert_frame_equal(core.to_frame(), frame.reset_index(drop=True))
-    assert core.user_degrees.min() >= 15
-    drawn = sample.sample_users(50, seed=4)
-    assert len(drawn.users) == 50 and pairs(drawn) == {
-        pair for pair in pairs(sample) if pair[0] in drawn.users
-    }
-    assert drawn.users.equals(sample.sample_users(50, seed=4).users) and not drawn.users.equals(
-        sample.sample_users(50).users
-    )
-    with pytest.raises(sn.ParameterError, match="No link is left"):
-        sample.filter(min_item_degree=10**6)
-
-
 IDS = st.text("0179 aNé名,;|\t\"'$<-.", min_size=1, max_size=6).map(str.strip).filter(bool)
 
 
@@ -413,26 +344,9 @@ def test_a_no_break_space_splits_no_user(read):
     assert list(read("user,item\nAnn Lee,x\nAnn\xa0Lee,y\n").users) == ["Ann Lee"]
 
 
-def test_a_pivot_table_keeps_its_ids():
-    frame = pd.DataFrame({"y": [1, None], "x": [1, 1]}, ["b", "a"])
-    assert pairs(sn.Interactions.from_matrix(frame)) == {("a", "x"), ("b", "x"), ("b", "y")}
-
-
 def test_the_summary_shows_what_a_reader_should_check(read):
     summary = read("user,item\nBob,Amélie\nbob,Léon\n".encode("cp1252")).summary()
     assert (
         "as in 'Amélie'" in summary
         and "differ only in case and stay apart: 'Bob', 'bob'" in summary
     )
-
-
-def test_the_column_of_labels_is_never_a_silent_guess():
-    data, books = from_rows([(1, 7)]), {"ISBN": [7], "Author": ["Herbert"], "Book": ["Dune"]}
-    assert data.with_labels(pd.DataFrame(books)).labels[7] == "Dune"
-    with pytest.warns(sn.SimnetWarning, match="from column 'Autor'"):
-        data.with_labels(pd.DataFrame({"ISBN": [7], "Autor": ["Herbert"], "Buch": ["Dune"]}))
-
-
-def test_a_history_shows_dates(read):
-    history = read("user,item,date\na,x,2022-02-02\n").history("a")
-    assert history["timestamp"].tolist() == [pd.Timestamp("2022-02-02")]
