@@ -16,8 +16,8 @@ from sparse_dot_topn import sp_matmul_topn
 from threadpoolctl import threadpool_limits
 
 import simnet as sn
-from simnet.network import convert
-from simnet.rows import Rows
+from simnet._engine.rows import Rows
+from simnet.networks import convert
 
 K, N = 100, 20
 Job = Callable[[], Any]

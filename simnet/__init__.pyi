@@ -4,6 +4,7 @@ from . import plot as plot
 from . import reproduce as reproduce
 from . import splits as splits
 from . import synthetic as synthetic
+from ._runtime.blocks import configure as configure
 from .errors import ClusterError as ClusterError
 from .errors import InputError as InputError
 from .errors import NoEdgeError as NoEdgeError
@@ -30,17 +31,17 @@ from .export.networks import write_network as write_network
 from .export.parts import write_recommendations as write_recommendations
 from .export.tables import to_latex as to_latex
 from .export.tables import write_table as write_table
-from .interactions import Interactions as Interactions
-from .interactions import read_interactions as read_interactions
-from .network.graphs import bipartite_graph as bipartite_graph
-from .network.graphs import item_network as item_network
-from .network.graphs import neighborhood as neighborhood
-from .network.graphs import prune as prune
-from .network.graphs import similar_items as similar_items
-from .network.graphs import similar_users as similar_users
-from .network.graphs import user_adjacency as user_adjacency
-from .network.graphs import user_network as user_network
-from .network.rule import NetworkRule as NetworkRule
+from .interactions.data import Interactions as Interactions
+from .interactions.data import read_interactions as read_interactions
+from .networks.graphs import bipartite_graph as bipartite_graph
+from .networks.graphs import item_network as item_network
+from .networks.graphs import neighborhood as neighborhood
+from .networks.graphs import prune as prune
+from .networks.graphs import similar_items as similar_items
+from .networks.graphs import similar_users as similar_users
+from .networks.graphs import user_adjacency as user_adjacency
+from .networks.graphs import user_network as user_network
+from .networks.rule import NetworkRule as NetworkRule
 from .recommenders.balanced import BalancedWalk as BalancedWalk
 from .recommenders.base import Recommender as Recommender
 from .recommenders.custom import Scorer as Scorer
@@ -49,6 +50,5 @@ from .recommenders.methods import method as method
 from .recommenders.storage import load as load
 from .recommenders.vote import Vote as Vote
 from .recommenders.walk import RandomWalk as RandomWalk
-from .runtime.blocks import configure as configure
 
 __version__: str

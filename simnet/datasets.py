@@ -9,10 +9,10 @@ from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
+from simnet._runtime.files import PathLike
 from simnet.errors import InputError, check_choice
-from simnet.interactions import Interactions, read_interactions
-from simnet.reading.sources import naming_failures
-from simnet.runtime.files import PathLike
+from simnet.interactions.data import Interactions, read_interactions
+from simnet.interactions.reading.sources import naming_failures
 
 MOVIELENS_URL = "https://files.grouplens.org/datasets/movielens/"
 MOVIELENS_TERMS = (

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simnet._typing import Array
 from simnet.errors import InputError, ParameterError, SimnetWarning, check_count, check_number
-from simnet.interactions import Interactions, check_data, on_one_catalogue
-from simnet.reading.pairs import pair_keys
-from simnet.rows import Array
+from simnet.interactions.data import Interactions, check_data, on_one_catalogue
+from simnet.interactions.reading.pairs import pair_keys
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,9 +7,9 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from simnet._runtime.memory import require_memory
+from simnet._typing import Array
 from simnet.errors import ParameterError, check_count, check_number
-from simnet.rows import Array
-from simnet.runtime.memory import require_memory
 
 _GENRES = {
     "Space": "Comet Orbit Nebula Starship Moon Signal",

@@ -9,7 +9,7 @@ from reference import link_matrices
 from scipy.optimize import nnls
 
 import simnet as sn
-from simnet.network import layers
+from simnet.networks import layers
 from simnet.recommenders import balanced
 
 

@@ -15,9 +15,9 @@ import pytest
 from click.testing import CliRunner
 
 import simnet as sn
+from simnet._runtime import cluster
+from simnet._runtime.blocks import on_cluster, run_blocks
 from simnet.cli import main
-from simnet.runtime import cluster
-from simnet.runtime.blocks import on_cluster, run_blocks
 
 
 class Cluster:
@@ -143,7 +143,7 @@ def test_the_links_travel_once_in_a_run_of_several_steps(two, medium, run, monke
 
 def test_tasks_use_one_thread(two, small):
     def report(train):
-        from simnet.runtime.blocks import thread_count
+        from simnet._runtime.blocks import thread_count
 
         distributed.get_worker().log_event("threads", thread_count())
         return lambda rows: train.matrix[rows]

@@ -241,7 +241,7 @@ def test_cross_validation_is_tidy_and_summarizes(small):
     ],
 )
 def test_a_sweep_equals_separate_runs(small, name, parameter, values, monkeypatch):
-    monkeypatch.setattr("simnet.network.builder._CUT_ROWS", 25)
+    monkeypatch.setattr("simnet.networks.builder._CUT_ROWS", 25)
     swept = sn.sweep(name, parameter, values, small, folds=2)
     separate = pd.concat(
         sn.cross_validate(sn.method(name, **{parameter: value}), small, 2) for value in values
@@ -251,7 +251,7 @@ def test_a_sweep_equals_separate_runs(small, name, parameter, values, monkeypatc
 
 
 def test_a_sweep_computes_the_similarities_once_a_fold(small, monkeypatch):
-    from simnet.network.builder import NetworkBuilder
+    from simnet.networks.builder import NetworkBuilder
 
     calls, compute = [], NetworkBuilder._compute
     monkeypatch.setattr(

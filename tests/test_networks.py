@@ -40,7 +40,7 @@ def test_adjacency_equals_the_dense_reference(choice, links, k, cut, power, self
     rule = dict(
         k=k, threshold=cut and round(cut, 2) * values[0, 1], power=power, self_loops=self_loops
     )
-    with patch("simnet.similarity._SHARD_ROWS", shard_rows):
+    with patch("simnet._engine.search._SHARD_ROWS", shard_rows):
         got = sn.user_adjacency(sn.Interactions.from_matrix(links), **choice, **rule)
     assert got.has_canonical_format and got.dtype == np.float64
     np.testing.assert_allclose(got.toarray(), reference.network(values, **rule), rtol=1e-10)
@@ -52,7 +52,7 @@ def test_large_networks_equal_the_reference_when_sparse_and_when_dense(choice, s
     data = sn.Interactions.from_frame(sn.synthetic.ratings(700, 1500, size, skew=0.6))
     expected = reference.network(dense_similarity(data.matrix.toarray(), choice), k=15)
     for shard_rows in (64, 400, 2**15):
-        with patch("simnet.similarity._SHARD_ROWS", shard_rows):
+        with patch("simnet._engine.search._SHARD_ROWS", shard_rows):
             got = sn.user_adjacency(data, k=15, **choice)
         np.testing.assert_allclose(got.toarray(), expected, rtol=1e-10)
 
@@ -183,7 +183,7 @@ def test_similar_users_and_items(small):
 
 
 def test_the_search_never_writes_past_its_buffer(monkeypatch):
-    from simnet.kernels import neighbors
+    from simnet._engine.kernels import neighbors
 
     nearest = neighbors.nearest
 
@@ -195,7 +195,7 @@ def test_the_search_never_writes_past_its_buffer(monkeypatch):
         out.indices[:], out.data[:] = padded[0][:-1], padded[1][:-1]
         return done
 
-    monkeypatch.setattr("simnet.similarity._BUFFER_ENTRIES", 16)
+    monkeypatch.setattr("simnet._engine.search._BUFFER_ENTRIES", 16)
     monkeypatch.setattr(neighbors, "nearest", guarded)
     data = sn.Interactions.from_matrix(np.ones((20, 1)))
     assert sn.user_adjacency(data, k=3, self_loops=True).nnz == 80

@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 from reference import run_python
 
 import simnet as sn
-from simnet.runtime import memory
+from simnet._runtime import memory
 
 FIXTURES = Path(__file__).parent / "fixtures"
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's limits and signals")
@@ -218,7 +218,7 @@ def test_an_install_with_nowhere_to_cache_works(tmp_path):
         Path(sn.__file__).parent, tmp_path / "simnet", ignore=shutil.ignore_patterns("__pycache__")
     )
     # A file in the folder's place stops even root from writing there.
-    (tmp_path / "simnet" / "kernels" / "__pycache__").touch()
+    (tmp_path / "simnet" / "_engine" / "kernels" / "__pycache__").touch()
     code = """
         import sys; sys.path.insert(0, sys.argv[1])
         import simnet as sn

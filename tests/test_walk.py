@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from reference import link_matrices
 
 import simnet as sn
-from simnet.kernels import ranking
-from simnet.products import Operator, as_rows, multiply
-from simnet.recommenders import item_walks
+from simnet._engine import item_walks
+from simnet._engine.kernels import heaps as heap_kernels
+from simnet._engine.products import Operator, as_rows, multiply
+from simnet._engine.rows import Rows
 from simnet.recommenders.lists import list_rule
-from simnet.rows import Rows
 
 
 def random_graph(size, seed, density=0.15):
@@ -145,7 +145,7 @@ def test_the_bound_holds_on_chains_where_the_last_step_decides(settings):
 
 def test_the_bound_spares_most_users_the_last_steps(medium):
     sn.configure(threads=1)
-    with patch.object(ranking, "offer_lanes", wraps=ranking.offer_lanes) as offer:
+    with patch.object(heap_kernels, "offer_lanes", wraps=heap_kernels.offer_lanes) as offer:
         sn.RandomWalk(k=20).fit(medium).recommend()
     first, *_, last = (len(call.args[0]) for call in offer.call_args_list)
     assert first == len(medium.users) > 10 * last

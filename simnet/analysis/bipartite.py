@@ -5,14 +5,15 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from simnet._engine.rows import Rows
+from simnet._engine.search import SimilaritySearch
+from simnet._typing import Array
 from simnet.analysis.structure import correlation, value_shares
 from simnet.errors import check_choice
-from simnet.ids import Id, locate
-from simnet.interactions import Interactions, check_data
-from simnet.network.graphs import side_of
-from simnet.network.rule import NetworkRule
-from simnet.rows import Array, Rows
-from simnet.similarity import SimilaritySearch
+from simnet.interactions.data import Interactions, check_data
+from simnet.interactions.ids import Id, locate
+from simnet.networks.graphs import side_of
+from simnet.networks.rule import NetworkRule
 
 
 def _degrees_at_ends(data: Interactions) -> tuple[Array, Array]:

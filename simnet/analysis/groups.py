@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from simnet._engine.rows import Rows
+from simnet._engine.search import best_entries
+from simnet._typing import Array
 from simnet.analysis.structure import edges_of, node_index
 from simnet.errors import check_count, check_number
-from simnet.ids import locate
-from simnet.interactions import Interactions, check_data
-from simnet.network.convert import to_graph
-from simnet.rows import Array, Rows
-from simnet.similarity import best_entries
+from simnet.interactions.data import Interactions, check_data
+from simnet.interactions.ids import locate
+from simnet.networks.convert import to_graph
 
 # Louvain in NetworkX is slow, so a larger network is cut to each user's strongest edges.
 _MOST_EDGES, _FEWEST_NEIGHBORS = 60_000, 6

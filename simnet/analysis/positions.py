@@ -8,10 +8,11 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
+from simnet._engine.rows import Rows
+from simnet._typing import Array
 from simnet.analysis.groups import find_communities
 from simnet.analysis.structure import edges_of, node_index
 from simnet.errors import check_count, check_number
-from simnet.rows import Array, Rows
 
 # Okabe and Ito's colours, then Paul Tol's muted ones: both suit colour-blind readers.
 PALETTE = (

@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
+from simnet._engine.rows import ALL_ONES, Rows
+from simnet._engine.search import best_entries, shared_counts
+from simnet._typing import Array
 from simnet.errors import ParameterError, check_choice, check_count
-from simnet.ids import Id
-from simnet.network.convert import check_graph, own_rows
-from simnet.network.graphs import ranking_attribute
-from simnet.network.rule import NetworkRule
-from simnet.rows import ALL_ONES, Array, Rows
-from simnet.similarity import best_entries, shared_counts
+from simnet.interactions.ids import Id
+from simnet.networks.convert import check_graph, own_rows
+from simnet.networks.graphs import ranking_attribute
+from simnet.networks.rule import NetworkRule
 
 NODE_MEASURES = ("degree", "in_degree", "strength", "in_strength")
 EDGE_MEASURES = ("weight", "similarity", "shared")

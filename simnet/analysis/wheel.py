@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simnet._engine.rows import Rows
+from simnet._engine.search import best_entries
+from simnet._typing import Array
 from simnet.analysis.groups import find_communities
 from simnet.analysis.positions import GREY, PALETTE
-from simnet.rows import Array, Rows
-from simnet.similarity import best_entries
 
 OUTER = 1.0
 _MOST_SECTORS, _MOST_SIDE_LINKS = 6, 70

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import simnet as sn
+from simnet._runtime.files import FIGURE_SUFFIXES
 from simnet.cli import options
 from simnet.cli.options import Words
 from simnet.cli.session import Session, note, parse_settings, parse_value, show
 from simnet.errors import ParameterError
-from simnet.runtime.files import FIGURE_SUFFIXES
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,10 +8,10 @@ from typing import Any
 import click
 
 import simnet as sn
+from simnet._runtime.files import FIGURE_SUFFIXES
 from simnet.cli import options
 from simnet.cli.session import Session, note
 from simnet.errors import ParameterError
-from simnet.runtime.files import FIGURE_SUFFIXES
 
 _rule = options.together(
     click.option(

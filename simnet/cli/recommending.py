@@ -30,8 +30,8 @@ _history = click.option(
 )
 def demo(out: Path) -> None:
     """Build a network on made-up ratings, walk on it, explain and draw."""
+    from simnet._runtime.files import make_folder
     from simnet.export.tables import aligned
-    from simnet.runtime.files import make_folder
 
     make_folder(out)
     data, user = sn.datasets.sample(), 42

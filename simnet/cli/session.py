@@ -106,7 +106,7 @@ class Session:
     def client(self) -> Any:
         if self.scheduler is None:
             return None
-        from simnet.runtime.cluster import connect
+        from simnet._runtime.cluster import connect
 
         return self.resources.enter_context(connect(self.scheduler))
 
@@ -161,7 +161,7 @@ class Session:
                     f"{model.name} takes no --network. Choose balanced, rwnn or usnn."
                 )
             graphs = model.given_networks | graphs | {"network": sn.read_graphml(network)}
-        from simnet.network.rule import RULE_NAMES
+        from simnet.networks.rule import RULE_NAMES
 
         if "network" in graphs and (idle := parse_settings(settings).keys() & set(RULE_NAMES)):
             note(f"Note: the given network is used as it is, so {', '.join(idle)} has no effect.")

@@ -11,17 +11,18 @@ import numpy as np
 import pandas as pd
 
 from simnet import splits
+from simnet._engine.kernels.held_out_ranks import rank_tests
+from simnet._engine.rows import Rows
+from simnet._engine.top_n import ListRule
+from simnet._runtime.blocks import on_cluster
+from simnet._runtime.memory import require_memory
+from simnet._typing import Array
 from simnet.errors import ParameterError, SimnetWarning, check_count
 from simnet.evaluation.metrics import METRICS, Outcome
-from simnet.ids import Id, locate_one
-from simnet.interactions import Interactions
-from simnet.kernels.ranks import rank_tests
-from simnet.ranking import ListRule
+from simnet.interactions.data import Interactions
+from simnet.interactions.ids import Id, locate_one
 from simnet.recommenders.base import Recommender
 from simnet.recommenders.methods import Method, as_model
-from simnet.rows import Array, Rows
-from simnet.runtime.blocks import on_cluster
-from simnet.runtime.memory import require_memory
 
 Lengths = int | Iterable[int]
 _OWN_GRAPH_ADVICE = (

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simnet._runtime.blocks import on_cluster
+from simnet._typing import Array
 from simnet.errors import ParameterError, check_choice
 from simnet.evaluation.assessment import Assessment
 from simnet.evaluation.experiments import Data, Experiment, Methods, Trial, as_splits, named_models
 from simnet.evaluation.metrics import METRICS
-from simnet.ids import as_list
-from simnet.rows import Array
-from simnet.runtime.blocks import on_cluster
+from simnet.interactions.ids import as_list
 
 _MARKS = ((1e-8, "***"), (0.1, "*"))
 

@@ -8,6 +8,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import pandas as pd
 
+from simnet._runtime.blocks import on_cluster, remote_runner, run_blocks, spans
 from simnet.errors import NoEdgeError, ParameterError
 from simnet.evaluation.assessment import (
     Assessment,
@@ -17,11 +18,10 @@ from simnet.evaluation.assessment import (
     refuse_given_networks,
 )
 from simnet.evaluation.metrics import METRICS
-from simnet.interactions import Interactions, check_data
-from simnet.network.reuse import reusing_work
+from simnet.interactions.data import Interactions, check_data
+from simnet.networks.reuse import reusing_work
 from simnet.recommenders.base import Recommender
 from simnet.recommenders.methods import METHODS, Method, as_model, method
-from simnet.runtime.blocks import on_cluster, remote_runner, run_blocks, spans
 from simnet.splits import Split, given, kfold
 
 Result = TypeVar("Result")

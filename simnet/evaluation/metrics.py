@@ -12,7 +12,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from simnet.rows import Array, Rows
+from simnet._engine.rows import Rows
+from simnet._typing import Array
 
 
 @dataclass(frozen=True)

@@ -10,21 +10,21 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from simnet._runtime.blocks import on_cluster, run_blocks, with_progress
 from simnet.errors import NoEdgeError, ParameterError, check_choice, check_count, check_number
 from simnet.evaluation.assessment import Assessment, refuse_given_networks
 from simnet.evaluation.experiments import as_splits, setting_values
 from simnet.evaluation.metrics import METRICS
-from simnet.interactions import Interactions, check_data
-from simnet.network.builder import NetworkBuilder
-from simnet.network.reuse import reusing_work
-from simnet.network.rule import NetworkRule
+from simnet.interactions.data import Interactions, check_data
+from simnet.networks.builder import NetworkBuilder
+from simnet.networks.reuse import reusing_work
+from simnet.networks.rule import NetworkRule
 from simnet.recommenders.balanced import BalancedWalk
 from simnet.recommenders.base import Recommender
 from simnet.recommenders.custom import Scorer
 from simnet.recommenders.low_rank import RANKS
 from simnet.recommenders.methods import DEFAULT_METHOD, Method, as_model
 from simnet.recommenders.on_network import NetworkModel
-from simnet.runtime.blocks import on_cluster, run_blocks, with_progress
 from simnet.splits import Split, holdout
 
 Space = Mapping[str, Sequence[Any]]

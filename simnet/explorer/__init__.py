@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import networkx as nx
 
+from simnet._runtime.files import PathLike
 from simnet.errors import SimnetError, check_choice
 from simnet.explorer.page import write_views
 from simnet.explorer.views import RULES, Source, Subject
-from simnet.ids import Id
-from simnet.interactions import Interactions
-from simnet.runtime.files import PathLike
+from simnet.interactions.data import Interactions
+from simnet.interactions.ids import Id
 
 if TYPE_CHECKING:
     from simnet.explorer.widget import Explorer

@@ -6,10 +6,10 @@ import json
 from html import escape
 from importlib.resources import files
 
+from simnet._runtime.blocks import with_progress
+from simnet._runtime.files import PathLike, write_text
 from simnet.explorer.views import Source
-from simnet.ids import Id
-from simnet.runtime.blocks import with_progress
-from simnet.runtime.files import PathLike, write_text
+from simnet.interactions.ids import Id
 
 SCRIPT, STYLE, _OFFLINE = (
     files("simnet.explorer").joinpath(name).read_text("utf-8")

@@ -11,18 +11,19 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
+from simnet._engine.rows import Rows, offsets
+from simnet._engine.search import SIMILARITIES, best_of
+from simnet._typing import Array
 from simnet.analysis.wheel import Wheel, make_wheel
 from simnet.errors import InputError
-from simnet.ids import Id, encode_ids, id_text, locate_one
-from simnet.interactions import Interactions, check_data
-from simnet.network.builder import NetworkBuilder
-from simnet.network.convert import to_graph, to_rows
-from simnet.network.graphs import described_graph, edges_among, ranking_attribute, weight_attribute
-from simnet.network.rule import NetworkRule
+from simnet.interactions.data import Interactions, check_data
+from simnet.interactions.ids import Id, encode_ids, id_text, locate_one
+from simnet.networks.builder import NetworkBuilder
+from simnet.networks.convert import to_graph, to_rows
+from simnet.networks.graphs import described_graph, edges_among, ranking_attribute, weight_attribute
+from simnet.networks.rule import NetworkRule
 from simnet.recommenders.base import Recommender
 from simnet.recommenders.vote import Vote
-from simnet.rows import Array, Rows, offsets
-from simnet.similarity import SIMILARITIES, best_of
 
 Subject: TypeAlias = Interactions | nx.Graph | Recommender
 MOST_DRAWN = 60

@@ -8,12 +8,12 @@ import anywidget
 import networkx as nx
 import traitlets
 
+from simnet._runtime.files import PathLike
 from simnet.errors import SimnetError, check_choice
 from simnet.explorer.page import SCRIPT, STYLE, write_views
 from simnet.explorer.views import RULES, Source
-from simnet.ids import Id, id_text, locate_one
-from simnet.network.rule import NetworkRule
-from simnet.runtime.files import PathLike
+from simnet.interactions.ids import Id, id_text, locate_one
+from simnet.networks.rule import NetworkRule
 
 _FIRST_K = 30
 

@@ -15,13 +15,13 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
+from simnet._runtime.files import PathLike
 from simnet.analysis.positions import layout
 from simnet.errors import InputError, SimnetWarning
-from simnet.ids import Id, as_plain_integer, id_text
-from simnet.network.convert import EXACT_ID, collector_paused, require_graph_room, sorted_nodes
-from simnet.network.graphs import weight_attribute
-from simnet.reading.labels import read_attributes
-from simnet.runtime.files import PathLike
+from simnet.interactions.ids import Id, as_plain_integer, id_text
+from simnet.interactions.reading.labels import read_attributes
+from simnet.networks.convert import EXACT_ID, collector_paused, require_graph_room, sorted_nodes
+from simnet.networks.graphs import weight_attribute
 
 WEIGHT_EXPONENT = "weight_exponent"
 # Cytoscape lets `name` overwrite the id, and Gephi and igraph have an `id` of their own.

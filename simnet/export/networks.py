@@ -15,14 +15,14 @@ import pandas as pd
 from lxml import etree
 from networkx.readwrite.graphml import GraphMLWriterLxml
 
+from simnet._runtime.blocks import with_progress
+from simnet._runtime.files import PathLike, atomic_write, suffix_of
+from simnet._runtime.memory import require_memory
 from simnet.errors import InputError, ParameterError, check_choice
 from simnet.export.attributes import NodeAttributes, portable, restored
 from simnet.export.tables import write_table
-from simnet.network.convert import check_graph, collector_paused
-from simnet.reading.sources import naming_failures
-from simnet.runtime.blocks import with_progress
-from simnet.runtime.files import PathLike, atomic_write, suffix_of
-from simnet.runtime.memory import require_memory
+from simnet.interactions.reading.sources import naming_failures
+from simnet.networks.convert import check_graph, collector_paused
 
 NETWORK_SUFFIXES = (".graphml", ".gexf", ".csv")
 _GEXF_NAMES = {"type", "start", "end", "pid", "parents", "slices", "spells", "viz"}

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from simnet._runtime.files import PathLike, atomic_folder, suffix_of
 from simnet.errors import OutputError
 from simnet.export.tables import TABLE_SUFFIXES
-from simnet.ids import Ids
+from simnet.interactions.ids import Ids
 from simnet.recommenders.base import Recommender
-from simnet.runtime.files import PathLike, atomic_folder, suffix_of
 
 _ROWS_PER_PART = 1_000_000
 

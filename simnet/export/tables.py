@@ -11,9 +11,9 @@ from typing import Any, BinaryIO
 import numpy as np
 import pandas as pd
 
+from simnet._runtime.blocks import spans
+from simnet._runtime.files import PathLike, atomic_write, suffix_of
 from simnet.errors import SimnetWarning, check_choice
-from simnet.runtime.blocks import spans
-from simnet.runtime.files import PathLike, atomic_write, suffix_of
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".parquet", ".tex")
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=@\uff1d\uff20\uff0b\uff0d]|\s*[-+](?!(\d+\.?\d*)?$)")

@@ -12,10 +12,10 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from simnet._runtime.files import FIGURE_SUFFIXES, PathLike, atomic_write, suffix_of
 from simnet.analysis.positions import PALETTE
 from simnet.errors import ParameterError, check_choice
 from simnet.export.attributes import xml_text
-from simnet.runtime.files import FIGURE_SUFFIXES, PathLike, atomic_write, suffix_of
 
 INK, FAINT, GRID, CUT = "#222222", "#a6a6a6", "#e3e3e3", "#b2182b"
 _MARKERS = "os^Dv<>PXph*"

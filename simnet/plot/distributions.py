@@ -14,10 +14,10 @@ from simnet import analysis
 from simnet.analysis.positions import PALETTE
 from simnet.analysis.structure import measure
 from simnet.errors import check_choice, check_number
-from simnet.interactions import Interactions
-from simnet.network.builder import NetworkBuilder
-from simnet.network.graphs import ranking_attribute
-from simnet.network.rule import NetworkRule
+from simnet.interactions.data import Interactions
+from simnet.networks.builder import NetworkBuilder
+from simnet.networks.graphs import ranking_attribute
+from simnet.networks.rule import NetworkRule
 from simnet.plot.canvas import (
     CUT,
     FAINT,

@@ -12,7 +12,7 @@ from matplotlib.path import Path
 
 from simnet.analysis.positions import GREY, PALETTE
 from simnet.errors import check_count
-from simnet.ids import Id, id_text
+from simnet.interactions.ids import Id, id_text
 from simnet.plot.canvas import INK, one_axes, shortened, verbatim
 from simnet.recommenders.base import Recommender
 

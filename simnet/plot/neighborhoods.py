@@ -11,18 +11,19 @@ from matplotlib.collections import LineCollection
 from matplotlib.patches import Circle, PathPatch
 from matplotlib.path import Path
 
+from simnet._engine.rows import Rows
+from simnet._engine.search import best_of
+from simnet._typing import Array
 from simnet.analysis.structure import edges_of
 from simnet.analysis.wheel import OUTER, Wheel, make_wheel
-from simnet.ids import Id
-from simnet.interactions import Interactions
-from simnet.network import graphs
-from simnet.network.convert import node_of
-from simnet.network.graphs import ranking_attribute, weight_attribute
-from simnet.network.rule import NetworkRule
+from simnet.interactions.data import Interactions
+from simnet.interactions.ids import Id
+from simnet.networks import graphs
+from simnet.networks.convert import node_of
+from simnet.networks.graphs import ranking_attribute, weight_attribute
+from simnet.networks.rule import NetworkRule
 from simnet.plot.canvas import CUT, FAINT, GRID, INK, grid_of_axes, one_axes, shortened, verbatim
 from simnet.recommenders.base import Recommender
-from simnet.rows import Array, Rows
-from simnet.similarity import best_of
 
 Subject: TypeAlias = nx.Graph | Recommender | Interactions
 _MOST_SPOKES, _LABEL_SPACING = 80, np.radians(4.2)

@@ -13,7 +13,7 @@ from simnet.analysis.groups import describe_communities
 from simnet.analysis.positions import GREY, MOST_DISCS, Discs, arrange, community_color
 from simnet.analysis.structure import edges_of
 from simnet.errors import ParameterError
-from simnet.interactions import Interactions
+from simnet.interactions.data import Interactions
 from simnet.plot.canvas import INK, add_legend, one_axes, shortened
 
 _MOST_IN_LEGEND, _TIES_PER_DISC = 16, 2

@@ -15,7 +15,7 @@ from simnet.analysis.positions import PALETTE
 from simnet.errors import ParameterError, check_choice
 from simnet.evaluation.assessment import Assessment
 from simnet.evaluation.metrics import METRICS
-from simnet.ids import Id
+from simnet.interactions.ids import Id
 from simnet.plot.canvas import (
     FAINT,
     add_legend,

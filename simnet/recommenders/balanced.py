@@ -10,21 +10,28 @@ from typing import Any, NamedTuple, Self
 import networkx as nx
 import numpy as np
 
+from simnet._engine.kernels import blend
+from simnet._engine.kernels.lanes import LANES
+from simnet._engine.products import Block
+from simnet._engine.rows import Rows
+from simnet._typing import Array
 from simnet.errors import check_count, check_number
-from simnet.ids import find
-from simnet.interactions import Interactions
-from simnet.kernels import blend
-from simnet.kernels.lanes import LANES
-from simnet.network.builder import NetworkBuilder
-from simnet.network.convert import to_rows
-from simnet.network.graphs import described_graph, given_record
-from simnet.network.layers import UserLayer, balanced_layer, fitted_layer, newcomer_edges, user_rule
-from simnet.network.reuse import reused, reusing_work
-from simnet.products import Block
+from simnet.interactions.data import Interactions
+from simnet.interactions.ids import find
+from simnet.networks.builder import NetworkBuilder
+from simnet.networks.convert import to_rows
+from simnet.networks.graphs import described_graph, given_record
+from simnet.networks.layers import (
+    UserLayer,
+    balanced_layer,
+    fitted_layer,
+    newcomer_edges,
+    user_rule,
+)
+from simnet.networks.reuse import reused, reusing_work
 from simnet.recommenders.base import Recommender, State
 from simnet.recommenders.held_out import HeldOut
 from simnet.recommenders.query import Parts, Query
-from simnet.rows import Array, Rows
 
 # The second step leaves from this many of the items that the first step reached.
 _STEPPING_STONES = 100

@@ -12,11 +12,18 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
 import numpy as np
 import pandas as pd
 
+from simnet._engine.kernels.lanes import LANES
+from simnet._engine.products import Block, as_rows
+from simnet._engine.rows import Rows
+from simnet._engine.top_n import ListRule
+from simnet._runtime.blocks import blas_threads, on_cluster, on_this_machine, run_blocks, spans
+from simnet._runtime.files import PathLike
+from simnet._runtime.memory import require_memory
+from simnet._typing import Array
 from simnet.errors import SimnetError, check_choice, check_count
-from simnet.ids import Id, Ids, locate
-from simnet.interactions import Interactions, check_data
-from simnet.kernels.lanes import LANES
-from simnet.network.graphs import (
+from simnet.interactions.data import Interactions, check_data
+from simnet.interactions.ids import Id, Ids, locate
+from simnet.networks.graphs import (
     described_graph,
     edges_among,
     neighbor_table,
@@ -24,14 +31,8 @@ from simnet.network.graphs import (
     similar_items,
     similar_users,
 )
-from simnet.products import Block, as_rows
-from simnet.ranking import ListRule
 from simnet.recommenders.lists import joined, list_rule, list_table
 from simnet.recommenders.query import Parts, Query, explanation_table
-from simnet.rows import Array, Rows
-from simnet.runtime.blocks import blas_threads, on_cluster, on_this_machine, run_blocks, spans
-from simnet.runtime.files import PathLike
-from simnet.runtime.memory import require_memory
 
 if TYPE_CHECKING:
     import networkx as nx

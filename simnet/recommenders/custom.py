@@ -9,12 +9,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import scipy.sparse as sp
 
+from simnet._engine.products import Block
+from simnet._engine.rows import Rows
+from simnet._typing import Array
 from simnet.errors import InputError, SimnetError, check_choice
-from simnet.interactions import Interactions
-from simnet.products import Block
+from simnet.interactions.data import Interactions
 from simnet.recommenders.base import Recommender, State
 from simnet.recommenders.query import Query
-from simnet.rows import Array, Rows
 
 
 class _OneAtATime:

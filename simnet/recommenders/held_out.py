@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from simnet.interactions import Interactions
-from simnet.ranking import ListRule
+from simnet._engine.top_n import ListRule
+from simnet.interactions.data import Interactions
 from simnet.recommenders.base import Recommender
 from simnet.splits import holdout
 

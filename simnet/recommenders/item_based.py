@@ -7,18 +7,19 @@ from typing import ClassVar
 
 import numpy as np
 
+from simnet._engine.kernels.lanes import LANES
+from simnet._engine.products import Block, Operator, as_rows, multiply
+from simnet._engine.rows import Rows
+from simnet._engine.search import Formula, SimilaritySearch
+from simnet._runtime.blocks import blas_threads, run_blocks, spans, thread_count, with_progress
+from simnet._runtime.memory import require_memory
+from simnet._typing import Array
 from simnet.errors import check_count, check_number
-from simnet.interactions import Interactions
-from simnet.kernels.lanes import LANES
-from simnet.network.builder import ARRAY_BYTES_PER_EDGE, NetworkBuilder
-from simnet.network.rule import NetworkRule
-from simnet.products import Block, Operator, as_rows, multiply
+from simnet.interactions.data import Interactions
+from simnet.networks.builder import ARRAY_BYTES_PER_EDGE, NetworkBuilder
+from simnet.networks.rule import NetworkRule
 from simnet.recommenders.base import Recommender, State
 from simnet.recommenders.query import Parts, Query
-from simnet.rows import Array, Rows
-from simnet.runtime.blocks import blas_threads, run_blocks, spans, thread_count, with_progress
-from simnet.runtime.memory import require_memory
-from simnet.similarity import Formula, SimilaritySearch
 
 
 @dataclass(eq=False, repr=False)

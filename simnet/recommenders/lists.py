@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simnet._engine.rows import Rows
+from simnet._engine.top_n import ListRule
+from simnet._typing import Array
 from simnet.errors import ParameterError, check_count
-from simnet.ids import Ids
-from simnet.interactions import Interactions
-from simnet.ranking import ListRule
+from simnet.interactions.data import Interactions
+from simnet.interactions.ids import Ids
 from simnet.recommenders.query import known_items
-from simnet.rows import Array, Rows
 
 
 def list_rule(

@@ -9,15 +9,16 @@ from typing import Any, ClassVar
 import numpy as np
 import scipy.sparse as sp
 
+from simnet._engine.products import Block
+from simnet._engine.rows import Rows
+from simnet._runtime.blocks import blas_threads, thread_count
+from simnet._runtime.memory import require_memory
+from simnet._typing import Array
 from simnet.errors import ParameterError, check_count
-from simnet.interactions import Interactions
-from simnet.products import Block
+from simnet.interactions.data import Interactions
 from simnet.recommenders.base import Recommender, State
 from simnet.recommenders.held_out import HeldOut
 from simnet.recommenders.query import Parts, Query
-from simnet.rows import Array, Rows
-from simnet.runtime.blocks import blas_threads, thread_count
-from simnet.runtime.memory import require_memory
 
 RANKS = (2, 4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)
 # The search stops after this many ranks that are no better.

@@ -8,17 +8,18 @@ from typing import Any, Self
 import networkx as nx
 import numpy as np
 
+from simnet._engine.rows import Rows
+from simnet._engine.search import best_of
+from simnet._typing import Array
 from simnet.errors import ParameterError
-from simnet.ids import find
-from simnet.interactions import Interactions
-from simnet.network.builder import NetworkBuilder
-from simnet.network.convert import to_rows
-from simnet.network.graphs import described_graph, given_record, whole_graph
-from simnet.network.rule import NetworkRule
+from simnet.interactions.data import Interactions
+from simnet.interactions.ids import find
+from simnet.networks.builder import NetworkBuilder
+from simnet.networks.convert import to_rows
+from simnet.networks.graphs import described_graph, given_record, whole_graph
+from simnet.networks.rule import NetworkRule
 from simnet.recommenders.base import Recommender, State
 from simnet.recommenders.query import Query
-from simnet.rows import Array, Rows
-from simnet.similarity import best_of
 
 
 def _recorded_rule(graph: nx.Graph) -> dict[str, Any]:

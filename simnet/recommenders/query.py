@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from simnet._engine.rows import ALL_ONES, Rows
+from simnet._typing import Array
 from simnet.errors import ParameterError, SimnetWarning
-from simnet.ids import Ids
-from simnet.interactions import Interactions
-from simnet.rows import ALL_ONES, Array, Rows
+from simnet.interactions.data import Interactions
+from simnet.interactions.ids import Ids
 
 _TITLES_SHOWN = 3
 

@@ -8,23 +8,21 @@ from __future__ import annotations
 import hashlib
 import json
 import zipfile
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-import pandas as pd
 
 from simnet import __version__
+from simnet._engine.rows import Rows
+from simnet._runtime.files import PathLike, atomic_write
+from simnet._runtime.memory import require_memory
+from simnet._typing import Array
 from simnet.errors import InputError, SimnetError
-from simnet.interactions import Interactions
-from simnet.reading.pairs import Pairs, Reading
-from simnet.reading.sources import naming_failures
+from simnet.interactions.reading.sources import naming_failures
+from simnet.interactions.stored import ARRAY_GROUPS, restored_data, stored_data
 from simnet.recommenders.base import Recommender, State
 from simnet.recommenders.methods import METHODS
-from simnet.rows import Array, Rows
-from simnet.runtime.files import PathLike, atomic_write
-from simnet.runtime.memory import require_memory
 
 FORMAT_VERSION = 1
 _MANIFEST = "simnet-model.json"
@@ -64,24 +62,20 @@ def save(model: Recommender, path: PathLike) -> None:
     data, arrays = model.data, dict[str, Array]()
     if _CLASSES.get(type(model).__name__) is not type(model):
         raise SimnetError(f"{model.name} runs your own code, which a model file cannot hold.")
-    manifest = {
+    manifest: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "simnet_version": __version__,
         "class": type(model).__name__,
         "name": model.name,
         "settings": model.settings,
-        "users": data.users.tolist(),
-        "items": data.items.tolist(),
-        "labels": None if data.labels is None else data.labels.tolist(),
-        "reading": asdict(data.reading),
-        "pairs": {
-            name: _packed(f"pairs/{name}", value, arrays)
-            for name, value in data.pairs._asdict().items()
-        },
-        "state": {
-            name: _packed(f"state/{name}", value, arrays) for name, value in model._state.items()
-        },
+        **stored_data(data),
+        "state": model._state,
     }
+    for group in (*ARRAY_GROUPS, "state"):
+        manifest[group] = {
+            name: _packed(f"{group}/{name}", value, arrays)
+            for name, value in manifest[group].items()
+        }
     with atomic_write(path) as stream:
         hashing = _Hashing(stream)
         with zipfile.ZipFile(hashing, "w") as archive:  # type: ignore[call-overload]
@@ -142,26 +136,16 @@ def _unpacked(archive: zipfile.ZipFile, folder: str, entries: dict[str, Any]) ->
 
 
 def _model(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> Recommender:
-    users, items = pd.Index(manifest["users"]), pd.Index(manifest["items"])
-    pairs = Pairs(**_unpacked(archive, "pairs", manifest["pairs"]))
-    state, model = (
-        _unpacked(archive, "state", manifest["state"]),
-        _CLASSES[manifest["class"]](**manifest["settings"]),
-    )
-    for positions, ids in ((pairs.user_at, users), (pairs.item_at, items)):
-        if not 0 <= positions.min() <= positions.max() < len(ids):
-            raise ValueError("a link is out of range")
+    for group in manifest.keys() & {*ARRAY_GROUPS, "state"}:
+        manifest[group] = _unpacked(archive, group, manifest[group])
+    data, state = restored_data(manifest), manifest["state"]
+    model = _CLASSES[manifest["class"]](**manifest["settings"])
     for name, rows in state.items():
-        size = len(users if name == "weights" else items)
+        size = len(data.users if name == "weights" else data.items)
         if isinstance(rows, Rows) and (rows.height, rows.width) != (size, size):
             raise ValueError("a matrix has the wrong shape")
-    labels = manifest["labels"] and pd.Series(
-        manifest["labels"], items.rename("item"), name="label"
-    )
     model.name = manifest["name"]
-    return model._adopt(
-        Interactions(users, items, pairs, Reading(**manifest["reading"]), labels), state
-    )
+    return model._adopt(data, state)
 
 
 def load(path: PathLike) -> Recommender:

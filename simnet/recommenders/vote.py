@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from simnet._engine.kernels.lanes import LANES
+from simnet._engine.products import Block, Operator, multiply
+from simnet._engine.rows import Rows
 from simnet.errors import check_choice
-from simnet.interactions import Interactions
-from simnet.kernels.lanes import LANES
-from simnet.network.builder import NetworkBuilder
-from simnet.products import Block, Operator, multiply
+from simnet.interactions.data import Interactions
+from simnet.networks.builder import NetworkBuilder
 from simnet.recommenders.base import Score, State
 from simnet.recommenders.on_network import NetworkModel
 from simnet.recommenders.query import Parts, Query
-from simnet.rows import Rows
 
 
 @dataclass(eq=False, repr=False)

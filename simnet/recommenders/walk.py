@@ -8,18 +8,19 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
+from simnet._engine.item_walks import FEWEST_STEPS, ItemWalks
+from simnet._engine.kernels.lanes import LANES
+from simnet._engine.products import Block, Operator, as_rows, multiply, walk
+from simnet._engine.rows import Links, Rows
+from simnet._engine.top_n import ListRule
+from simnet._runtime.blocks import blas_threads, remote_runner, run_blocks, spans, thread_count
+from simnet._runtime.memory import fits, require_memory
+from simnet._typing import Array
 from simnet.errors import ParameterError, check_choice, check_number
-from simnet.interactions import Interactions
-from simnet.kernels.lanes import LANES
-from simnet.products import Block, Operator, as_rows, multiply, walk
-from simnet.ranking import ListRule
+from simnet.interactions.data import Interactions
 from simnet.recommenders.base import Score, State
-from simnet.recommenders.item_walks import FEWEST_STEPS, ItemWalks
 from simnet.recommenders.on_network import NetworkModel
 from simnet.recommenders.query import Parts, Query
-from simnet.rows import Array, Links, Rows
-from simnet.runtime.blocks import blas_threads, remote_runner, run_blocks, spans, thread_count
-from simnet.runtime.memory import fits, require_memory
 
 MOST_STEPS = 10_000
 # Single precision halves the memory traffic, which matters only past this many edges.

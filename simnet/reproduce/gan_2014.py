@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 
 from simnet import plot
+from simnet._runtime.blocks import on_cluster
+from simnet._runtime.files import PathLike, make_folder
 from simnet.errors import check_choice
 from simnet.evaluation.comparison import binomial_table, rank_sum_test
 from simnet.evaluation.experiments import Trial, summarize, sweep_trials
 from simnet.evaluation.metrics import METRICS
-from simnet.interactions import Interactions, check_data
+from simnet.interactions.data import Interactions, check_data
 from simnet.recommenders.methods import method
 from simnet.reproduce.report import Report, Reproduction
 from simnet.reproduce.resumable import Outcomes, run_resumably
-from simnet.runtime.blocks import on_cluster
-from simnet.runtime.files import PathLike, make_folder
 from simnet.splits import kfold
 
 PAPER_DATA = "a sample of MovieLens 10M (5,000 users, 5,977 films, 581,731 links), with cosine"

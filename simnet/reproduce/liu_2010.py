@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from simnet import plot
+from simnet._runtime.blocks import on_cluster
+from simnet._runtime.files import PathLike, make_folder
 from simnet.errors import check_count
 from simnet.evaluation.assessment import Lengths, list_lengths
 from simnet.evaluation.experiments import Trial, summarize, sweep_trials
-from simnet.interactions import Interactions
+from simnet.interactions.data import Interactions
 from simnet.recommenders.methods import method
 from simnet.reproduce.report import Report, Reproduction
 from simnet.reproduce.resumable import run_resumably
-from simnet.runtime.blocks import on_cluster
-from simnet.runtime.files import PathLike, make_folder
 from simnet.splits import holdout
 
 PAPER_DATA = "MovieLens 100K (943 users, 1,682 films; ratings of 3 or more)"

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 from matplotlib.figure import Figure
 
+from simnet._runtime.files import write_text
 from simnet.export.tables import with_deviations, write_table
 from simnet.plot.canvas import save
 from simnet.reproduce.resumable import Outcomes
-from simnet.runtime.files import write_text
 
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }

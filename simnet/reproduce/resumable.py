@@ -12,15 +12,15 @@ import numpy as np
 import pandas as pd
 
 from simnet import __version__
+from simnet._runtime.blocks import note_stream
+from simnet._runtime.files import atomic_write, make_folder
+from simnet._typing import Array
 from simnet.errors import NoEdgeError
 from simnet.evaluation.assessment import Assessment
 from simnet.evaluation.comparison import link_ranks
 from simnet.evaluation.experiments import Experiment, Trial, tagged
 from simnet.evaluation.metrics import METRICS
-from simnet.interactions import Interactions
-from simnet.rows import Array
-from simnet.runtime.blocks import note_stream
-from simnet.runtime.files import atomic_write, make_folder
+from simnet.interactions.data import Interactions
 from simnet.splits import Split
 
 _TRIALS_PER_TASK, _TOP_RANKS = 6, 100

@@ -1,0 +1,1 @@
+"""The fast arithmetic: sparse rows, the search for neighbours, products and top-N lists."""
