@@ -1,13 +1,11 @@
 import os
 from pathlib import Path
 
-import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
 
 import simnet as sn
 
-matplotlib.use("Agg")
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -60,7 +58,4 @@ def read(tmp_path):
 @pytest.fixture(autouse=True)
 def _clean_state():
     yield
-    import matplotlib.pyplot as plt
-
-    plt.close("all")
     sn.configure()
