@@ -1,5 +1,7 @@
 """What `Interactions` makes of its rows: ids, links, labels and filters."""
 
+import contextlib
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -94,3 +96,52 @@ def test_the_column_of_labels_is_never_a_silent_guess():
 def test_a_history_shows_dates(read):
     history = read("user,item,date\na,x,2022-02-02\n").history("a")
     assert history["timestamp"].tolist() == [pd.Timestamp("2022-02-02")]
+
+
+def vandalize(thing):
+    """Edit `thing` in place in every way that it allows."""
+    attempts = [
+        lambda: thing.data.fill(7),
+        lambda: thing.indices.fill(0),
+        lambda: thing.indptr.fill(0),
+        lambda: thing.fill(0),
+        lambda: thing.notes.append("edited"),
+        lambda: thing.options.update(edited=True),
+        lambda: setattr(thing, "name", "edited"),
+        lambda: setattr(thing.index, "name", "edited"),
+        lambda: thing.iloc.__setitem__(0, thing.iloc[-1]),
+        lambda: thing.values.__setitem__(0, thing.values[-1]),
+        lambda: thing.array.__setitem__(0, thing.array[-1]),
+        lambda: thing.index.array.__setitem__(0, thing.index.array[-1]),
+        lambda: thing.to_numpy().__setitem__(0, thing.to_numpy()[-1]),
+    ]
+    for attempt in attempts:
+        with contextlib.suppress(AttributeError, TypeError, ValueError):
+            attempt()
+
+
+def everything(data):
+    shown = [data.users, data.items, data.labels, data.user_degrees, data.item_degrees]
+    return [*shown, data.to_frame(), data.history(data.users[0]), data.reading, *data.pairs]
+
+
+@pytest.mark.parametrize("users", [[1, 1, 2, 3], list("aabc")])
+def test_edits_to_what_goes_in_or_comes_out_change_nothing(users):
+    numbers = {"rating": [5.0, 1, 4, 3], "timestamp": [1.0, 2, 3, 4]}
+    frame = pd.DataFrame({"user": users, "item": [1, 2, 2, 3], **numbers})
+    labels = pd.Series({1: "One", 2: "Two"})
+    data = sn.Interactions.from_frame(frame, labels=labels)
+    before = repr([*everything(data), data.matrix.toarray()])
+    for thing in (frame, labels, data.matrix, data.copy().matrix, *everything(data)):
+        vandalize(thing)
+    for thing in everything(data.copy()):
+        vandalize(thing)
+    assert repr([*everything(data), data.matrix.toarray()]) == before
+    assert frame.iloc[0].equals(frame.iloc[-1])  # the frame is still its owner's to edit
+
+
+def test_a_copy_keeps_its_matrix(small):
+    own = small.copy()
+    own.matrix.data *= 3
+    assert own.matrix is own.matrix and own.matrix.sum() == 3 * small.matrix.sum()
+    assert own.copy().matrix.sum() == small.n_links

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -57,11 +58,46 @@ class Interactions:
         A label for each item, by id. An item that was given none is labelled with its id.
     """
 
-    users: pd.Index
-    items: pd.Index
+    _users: pd.Index
+    _items: pd.Index
     pairs: Pairs
-    reading: Reading
-    labels: pd.Series | None = None
+    _reading: Reading
+    _labels: pd.Series | None = None
+    # Set on a copy, whose one owner may keep and edit its matrix.
+    _keeps_matrix: bool = field(default=False, init=False)
+
+    def __post_init__(self) -> None:
+        # Models, splits and folds share these arrays.
+        plain = [ids for ids in (self._users, self._items) if isinstance(ids.dtype, np.dtype)]
+        for array in (*self.pairs, *(np.asarray(ids.array) for ids in plain)):
+            if array is not None:
+                array.setflags(write=False)
+
+    @property
+    def users(self) -> pd.Index:
+        """The users' ids, in ascending order."""
+        return self._users.view()
+
+    @property
+    def items(self) -> pd.Index:
+        """The items' ids, in ascending order."""
+        return self._items.view()
+
+    @property
+    def labels(self) -> pd.Series | None:
+        """A label for each item, by id."""
+        return None if self._labels is None else self._labels.copy()
+
+    @property
+    def reading(self) -> Reading:
+        """How the rows became links."""
+        return deepcopy(self._reading)
+
+    def copy(self) -> Interactions:
+        """An independent copy, which keeps its `matrix` and any edits to it."""
+        copied = replace(self)
+        object.__setattr__(copied, "_keeps_matrix", True)
+        return copied
 
     @classmethod
     def _from_records(cls, records: Records, min_rating: float | None) -> Interactions:
@@ -145,10 +181,18 @@ class Interactions:
         rows = self.rated if self.pairs.is_link.all() else self._rows(self.pairs.is_link)
         return Links(rows, rows.transposed())
 
-    @cached_property
+    @property
     def matrix(self) -> sp.csr_array:
-        """The links as a users x items CSR array of ones."""
-        return self.links.rows._replace(indices=self.links.rows.indices.copy()).to_csr()
+        """The links as a new users x items CSR array of ones."""
+        return self._kept_matrix if self._keeps_matrix else self._new_matrix()
+
+    @cached_property
+    def _kept_matrix(self) -> sp.csr_array:
+        return self._new_matrix()
+
+    def _new_matrix(self) -> sp.csr_array:
+        rows = self.links.rows
+        return rows._replace(indptr=rows.indptr.copy(), indices=rows.indices.copy()).to_csr()
 
     @property
     def n_links(self) -> int:
@@ -241,13 +285,13 @@ class Interactions:
                 f"and the items are such as {ids[:3]}."
             )
         titles = [known.get(item, item) for item in ids]
-        return replace(self, labels=pd.Series(titles, self.items.rename("item"), name="label"))
+        return replace(self, _labels=pd.Series(titles, self.items.rename("item"), name="label"))
 
     def with_pairs(self, chosen: Array, how: str) -> Interactions:
         """The same users and items, with only the `chosen` entries of `pairs`."""
         reading = replace(self.reading, repeats=0, rows_without_id=0)
         reading = replace(reading, notes=[*reading.notes, how])
-        return replace(self, pairs=self.pairs.take(chosen), reading=reading)
+        return replace(self, pairs=self.pairs.take(chosen), _reading=reading)
 
     def _restricted(self, users: Array, items: Array, how: str) -> Interactions:
         kept = self.with_pairs(users[self.pairs.user_at] & items[self.pairs.item_at], how)
@@ -396,4 +440,4 @@ def read_interactions(
         labels = read_labels(packed_titles)
     data = Interactions._from_records(records, min_rating)
     chosen = {name: value for name, value in options.items() if value is not None}
-    return replace(data, reading=replace(data.reading, options=chosen)).with_labels(labels)
+    return replace(data, _reading=replace(data.reading, options=chosen)).with_labels(labels)
