@@ -161,15 +161,9 @@ class Session:
                     f"{model.name} takes no --network. Choose balanced, rwnn or usnn."
                 )
             graphs = model.given_networks | graphs | {"network": sn.read_graphml(network)}
-        from simnet.networks.rule import RULE_NAMES
-
-        if "network" in graphs and (idle := parse_settings(settings).keys() & set(RULE_NAMES)):
-            note(f"Note: the given network is used as it is, so {', '.join(idle)} has no effect.")
-        return (
-            model
-            if model.is_fitted and not graphs
-            else model.fit(data, client=self.client, **graphs)
-        )
+        if model.is_fitted and not graphs:
+            return model
+        return model.fit(data, client=self.client, **graphs)
 
     def check_output(self, path: Path | None, suffixes: Sequence[str] | None = None) -> None:
         """Refuse, before any work, an output that is an input or that cannot be written."""
