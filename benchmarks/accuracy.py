@@ -64,7 +64,7 @@ def run(options: argparse.Namespace) -> None:
 
         sn.method().fit(train).recommend(train.users[0])  # loads the kernels
         if options.only in "defaults":
-            report("defaults", sn.method(), sn.BalancedWalk().settled(train))
+            report("defaults", sn.method(), sn.method().fit(train).in_effect)
         for label, settings in _WITHOUT.items() if options.only in "ingredients" else ():
             report(label, sn.method(**settings))
         if options.only in "newcomers":

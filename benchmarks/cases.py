@@ -10,14 +10,14 @@ import implicit
 import irspack
 import networkx as nx
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 import similaripy
 from sparse_dot_topn import sp_matmul_topn
 from threadpoolctl import threadpool_limits
 
 import simnet as sn
-from simnet._engine.rows import Rows
-from simnet.networks import convert
+from simnet.networks.network import Network
 
 K, N = 100, 20
 Job = Callable[[], Any]
@@ -185,8 +185,7 @@ def to_graph(given: Inputs) -> Case:
     matrix = given.adjacency
 
     def ours() -> Any:
-        rows = Rows.from_csr(matrix)
-        return convert.to_graph(range(rows.height), rows, {"weight": rows.data}, directed=True)
+        return Network(pd.RangeIndex(matrix.shape[0]), matrix, directed=True).to_graph()
 
     peer = partial(nx.from_scipy_sparse_array, matrix, create_using=nx.DiGraph)
     return Case(
@@ -198,7 +197,9 @@ def to_adjacency(given: Inputs) -> Case:
     graph, users = given.graph, given.train.users
     peers = {"networkx": partial(nx.to_scipy_sparse_array, graph)}
     return Case(
-        lambda: convert.to_rows(graph, users).to_csr(), peers, lambda matrix: matrix.sum(axis=0)
+        lambda: Network.from_graph(graph, edge_attributes=(), among=users).weights,
+        peers,
+        lambda matrix: matrix.sum(axis=0),
     )
 
 

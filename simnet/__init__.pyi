@@ -33,7 +33,7 @@ from .export.tables import to_latex as to_latex
 from .export.tables import write_table as write_table
 from .interactions.data import Interactions as Interactions
 from .interactions.data import read_interactions as read_interactions
-from .networks.graphs import bipartite_graph as bipartite_graph
+from .networks.bipartite import bipartite_graph as bipartite_graph
 from .networks.graphs import item_network as item_network
 from .networks.graphs import neighborhood as neighborhood
 from .networks.graphs import prune as prune
@@ -42,12 +42,13 @@ from .networks.graphs import similar_users as similar_users
 from .networks.graphs import user_adjacency as user_adjacency
 from .networks.graphs import user_network as user_network
 from .networks.rule import NetworkRule as NetworkRule
+from .networks.walk import random_walk as random_walk
 from .recommenders.balanced import BalancedWalk as BalancedWalk
 from .recommenders.base import Recommender as Recommender
 from .recommenders.custom import Scorer as Scorer
 from .recommenders.methods import METHODS as METHODS
+from .recommenders.methods import load as load
 from .recommenders.methods import method as method
-from .recommenders.storage import load as load
 from .recommenders.vote import Vote as Vote
 from .recommenders.walk import RandomWalk as RandomWalk
 

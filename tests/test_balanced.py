@@ -9,8 +9,8 @@ from reference import link_matrices
 from scipy.optimize import nnls
 
 import simnet as sn
-from simnet.networks import layers
-from simnet.recommenders import balanced
+from simnet.networks.rule import rule_record
+from simnet.recommenders import balanced_layers, balanced_scores
 
 
 def plain_scores(links, users, items, item_weight, depth, novelty_boost, **_):
@@ -22,7 +22,7 @@ def plain_scores(links, users, items, item_weight, depth, novelty_boost, **_):
 
     first = links @ items.T * discount
     new = first * (links == 0)
-    last = np.sort(new, axis=1)[:, -min(balanced._STEPPING_STONES, first.shape[1]), None]
+    last = np.sort(new, axis=1)[:, -min(balanced_scores.SECOND_STEP_SOURCES, first.shape[1]), None]
     second = np.where(new >= last * (1 - 1e-6), new, 0) @ items.T * discount
     degrees = links.sum(1, keepdims=True)
     activity = np.maximum(degrees, 1) / np.median(degrees[degrees > 0])
@@ -50,7 +50,7 @@ def test_scores_equal_the_formula_on_the_layers_graphs(links, depth, novelty):
 def test_the_second_step_leaves_from_the_strongest_items(medium):
     model = sn.BalancedWalk(k=10, depth=1).fit(medium)
     expected = plain_scores(medium.matrix.toarray(), *layer_matrices(model), **model.in_effect)
-    # A near tie for the last stone may fall either way in single precision.
+    # A near tie for the last source may fall either way in single precision.
     assert np.isclose(model.scores(), expected, rtol=1e-4, atol=1e-7).all(axis=1).mean() > 0.99
     best = model.recommend(77).iloc[0]
     assert model.explain(77, best["item"])["contribution"].sum() == pytest.approx(
@@ -59,7 +59,7 @@ def test_the_second_step_leaves_from_the_strongest_items(medium):
 
 
 def test_the_user_layer_is_the_balanced_symmetric_network(small):
-    rule = layers.user_rule(6)
+    rule = balanced_layers.user_rule(6)
     weights = reference.network(
         reference.similarity(small.matrix.toarray(), "cosine", rule.idf), 6, power=rule.power
     )
@@ -76,7 +76,7 @@ def test_the_user_layer_is_the_balanced_symmetric_network(small):
 def test_item_weights_solve_the_non_negative_ridge_regression(sample):
     links, graph = sample.matrix.toarray(), sn.BalancedWalk(penalty=20).fit(sample).item_graph()
     nearest, fitted = (
-        sn.item_network(sample, **layers._ITEM_RULE.record()),
+        sn.item_network(sample, **rule_record(balanced_layers.ITEM_RULE)),
         nx.to_numpy_array(graph),
     )
     for item in (1, 50, 299):
@@ -136,9 +136,9 @@ def test_tuning_is_seeded_and_returns_the_best_fitted_on_everything(sample):
     again = sn.tune("balanced", sample, trials=10, seed=3).trials
     pd.testing.assert_frame_equal(trials.drop(columns="seconds"), again.drop(columns="seconds"))
     assert len(trials) == 10 and trials["ndcg"].is_monotonic_decreasing and model.data is sample
-    assert model.in_effect == pytest.approx(
-        trials.iloc[0][list(model.settings)].to_dict(), abs=0.03
-    )
+    searched = ["k", "item_weight", "depth", "novelty_boost", "penalty"]
+    in_effect = [model.in_effect[name] for name in searched]
+    assert in_effect == pytest.approx(trials.iloc[0][searched].tolist(), abs=0.03)
     train, test = sn.splits.holdout(sample, 0.2, 3)
     assert sn.evaluate(model, train, test, seed=3)["ndcg"] == pytest.approx(trials["ndcg"][0])
 
@@ -146,7 +146,11 @@ def test_tuning_is_seeded_and_returns_the_best_fitted_on_everything(sample):
 @pytest.mark.parametrize("name", sn.METHODS)
 def test_every_method_can_be_tuned(name, small):
     model, trials = sn.tune(name, small, trials=3, metric="ranking_score")
-    assert model.name == name and trials["ranking_score"].dropna().is_monotonic_increasing
+    scores = trials["ranking_score"]
+    assert model.name == name and scores.between(0, 0.5).all() and scores.is_monotonic_increasing
+    assert len(trials) == (1 if name in ("popular", "probs") else 3)
+    best = sn.evaluate(model.with_settings(), *sn.splits.holdout(small, 0.2))
+    assert best["ranking_score"] == pytest.approx(scores[0])
 
 
 def test_tuning_budgets_and_spaces(small):

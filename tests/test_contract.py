@@ -74,8 +74,8 @@ def test_a_newcomer_gets_lists_and_explanations(model):
         pd.testing.assert_frame_equal(model.recommend_for([*history, "new"], n=4), lists)
     with pytest.raises(sn.UnknownIdError):
         model.recommend_for(["new"])
-    with pytest.raises(sn.ParameterError, match="only liked items"):
-        model.recommend_for({1: 5, 4: 1})
+    rated = model.recommend_for({1: 5, 4: 1, 7: 3})
+    pd.testing.assert_frame_equal(rated, model.recommend_for([1, 7], exclude=[4]))
 
 
 def test_an_empty_history_gives_popular_items(model, small):
@@ -164,7 +164,9 @@ def test_the_baselines_equal_their_formulas(small):
         )
 
 
-def test_ease_equals_its_closed_form_over_several_blocks(medium):
+@pytest.mark.parametrize("items_per_call", [512, 4096])
+def test_ease_equals_its_closed_form(medium, items_per_call, monkeypatch):
+    monkeypatch.setattr("simnet.recommenders.ease._ITEMS_PER_CALL", items_per_call)
     links = medium.matrix.toarray()
     inverse = np.linalg.inv(links.T @ links + 30 * np.eye(links.shape[1]))
     expected = links @ (np.eye(len(inverse)) - inverse / inverse.diagonal())

@@ -84,7 +84,12 @@ def test_sparse_scores_with_ties_rank_as_dense_ones_do(links, k):
     train, test = sn.splits.holdout(data, 0.2)
     model = sn.method("itemknn", k=k).fit(train)
     scores, got = model.scores().to_numpy(), sn.evaluate(model, train, test)
-    expected = plain_rank_metrics(scores, train.matrix.toarray(), test.matrix.toarray())
+    # A user with no link is served the popular items.
+    is_served_popular = (train.user_degrees.to_numpy()[:, None] == 0) & scores.any()
+    served = np.where(is_served_popular, train.item_degrees, scores)
+    expected = plain_rank_metrics(served, train.matrix.toarray(), test.matrix.toarray())
+    of_raw_scores = plain_rank_metrics(scores, train.matrix.toarray(), test.matrix.toarray())
+    expected["median_z"] = of_raw_scores["median_z"]
     assert got[list(expected)].to_dict() == pytest.approx(expected, nan_ok=True)
     np.testing.assert_allclose(got, sn.evaluate(fixed(sp.csr_array(scores)), train, test))
 
@@ -253,9 +258,9 @@ def test_a_sweep_equals_separate_runs(small, name, parameter, values, monkeypatc
 def test_a_sweep_computes_the_similarities_once_a_fold(small, monkeypatch):
     from simnet.networks.builder import NetworkBuilder
 
-    calls, compute = [], NetworkBuilder._compute
+    calls, compute = [], NetworkBuilder._computed
     monkeypatch.setattr(
-        NetworkBuilder, "_compute", lambda *a, **k: calls.append(1) or compute(*a, **k)
+        NetworkBuilder, "_computed", lambda *a, **k: calls.append(1) or compute(*a, **k)
     )
     sn.sweep("rwnn", "k", [3, 9, 6], small, folds=2)
     assert len(calls) == 2

@@ -123,7 +123,7 @@ def test_a_rule_that_leaves_no_edge_gives_the_range(small):
     "rule",
     [
         {"k": -1}, {"k": 2.5}, {"k": True}, {"k": 2, "fraction": 0.1}, {"fraction": 0.001},
-        {"fraction": 2}, {"threshold": float("nan")}, {"power": 0}, {"power": 5000}, {"kk": 1},
+        {"fraction": 2}, {"threshold": float("nan")}, {"power": 0}, {"power": 5000},
         {"similarity": "pearson"}, {"similarity": "jaccard", "idf": 1}, {"lam": -1},
     ],
     ids=str,

@@ -112,11 +112,12 @@ def test_memory_follows_users_times_k():
 def test_one_thread_means_one_thread(medium, monkeypatch):
     import threading
 
+    from scipy.linalg import lapack
     from threadpoolctl import threadpool_info
 
-    blas, started, invert = [], [], np.linalg.inv
+    blas, started, invert = [], [], lapack.dpotrf
     monkeypatch.setattr(threading.Thread, "start", lambda thread: started.append(thread))
-    monkeypatch.setattr(np.linalg, "inv", lambda a: blas.extend(threadpool_info()) or invert(a))
+    monkeypatch.setattr(lapack, "dpotrf", lambda a: blas.extend(threadpool_info()) or invert(a))
     sn.configure(threads=1, progress=False)
     for name in ("ease", "balanced"):
         sn.method(name).fit(medium).recommend()

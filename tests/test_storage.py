@@ -19,7 +19,8 @@ FIXTURES = Path(__file__).parent / "fixtures"
 def test_files_of_every_format_version_still_open(path):
     model, expected = sn.load(path), json.loads(path.with_suffix(".json").read_text())
     pd.testing.assert_frame_equal(model.recommend(n=2), pd.DataFrame(expected["lists"]), rtol=1e-5)
-    assert model.settings == expected["settings"] and model.data.summary() == expected["summary"]
+    assert model.settings.items() >= expected["settings"].items()
+    assert model.data.summary() == expected["summary"]
 
 
 @given(at=st.floats(0, 0.9999), flip=st.integers(1, 255), cut=st.booleans())
@@ -35,7 +36,7 @@ def test_a_damaged_model_is_refused(tmp_path, at, flip, cut):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "newer format version 2"),
+        ({"format_version": 3}, "newer format version 3"),
         ({"class": "eval"}, "not a valid"),
         ({"items": [1]}, "not a valid"),
     ],

@@ -15,7 +15,10 @@ from simnet._engine import item_walks
 from simnet._engine.kernels import heaps as heap_kernels
 from simnet._engine.products import Operator, as_rows, multiply
 from simnet._engine.rows import Rows
-from simnet.recommenders.lists import list_rule
+from simnet.networks.rule import rule_record
+from simnet.recommenders.base import fitted_state
+from simnet.recommenders.lists import ListOptions, users_list_rule
+from simnet.recommenders.walk import FittedWalk
 
 
 def random_graph(size, seed, density=0.15):
@@ -53,22 +56,40 @@ def test_every_item_takes_the_fewest_steps_that_reach_the_tolerance(restart, tol
     assert sn.RandomWalk(restart, tol=tol).steps == steps
 
 
+@pytest.fixture
+def routes(monkeypatch):
+    """The routes that the walk has taken, by name."""
+    taken = set()
+
+    def record(owner, method, name):
+        original = getattr(owner, method)
+        monkeypatch.setattr(owner, method, lambda *given: taken.add(name) or original(*given))
+
+    record(FittedWalk, "_all_scores", "dense")
+    record(FittedWalk, "score", "backwards")
+    record(item_walks.ItemWalks, "lists", "bounded")
+    return taken
+
+
 @pytest.mark.parametrize(
-    "settings",
+    ("settings", "route", "precision"),
     [
-        {"k": 150},
-        {"k": 20, "restart": 0.3},
-        {"k": 150, "start": "user_share"},
-        {"power": 10, "self_loops": True},
-        {"power": 20, "self_loops": True},
-        {"power": 4, "start": "user_share", "restart": 0.5},
-        {"k": 150, "power": 20, "similarity": "diffusion"},
+        ({"k": 150}, "bounded", np.float32),
+        ({"k": 20, "restart": 0.3}, "bounded", np.float64),
+        ({"k": 150, "start": "user_share"}, "bounded", np.float32),
+        ({"k": 150, "tol": 0.01}, "backwards", np.float32),
+        ({"power": 10, "self_loops": True}, "dense", np.float32),
+        ({"power": 20, "self_loops": True}, "dense", np.float64),
+        ({"power": 4, "start": "user_share", "restart": 0.5}, "dense", np.float32),
+        ({"k": 150, "power": 20, "similarity": "diffusion"}, "bounded", np.float64),
     ],
     ids=str,
 )
-def test_every_fast_path_gives_the_reference_scores(medium, settings):
+def test_every_route_gives_the_reference_scores(medium, settings, route, precision, routes):
     model, links = sn.RandomWalk(**settings).fit(medium), medium.matrix.toarray()
-    rule = {name: value for name, value in settings.items() if name not in ("restart", "start")}
+    rule = {
+        name: value for name, value in settings.items() if name not in ("restart", "start", "tol")
+    }
     start = links / np.maximum(links.sum(1, keepdims=True), 1) if "start" in settings else links
     expected = reference.walk(
         sn.user_adjacency(medium, **rule).toarray(), start, model.restart, model.steps
@@ -78,7 +99,10 @@ def test_every_fast_path_gives_the_reference_scores(medium, settings):
         np.testing.assert_allclose(
             model.scores(medium.users[users]), expected[users], rtol=5e-5, atol=1e-36
         )
+    assert routes == {"backwards", *({route} & {"dense"})}
+    routes.clear()
     lists = model.recommend(n=10)
+    assert routes == {route} and fitted_state(model).moves.rows.data.dtype == precision
     rows, columns = medium.users.get_indexer(lists["user"]), medium.items.get_indexer(lists["item"])
     np.testing.assert_allclose(lists["score"], expected[rows, columns], rtol=5e-5)
     expected[medium.rated.to_dense() > 0] = -1
@@ -107,12 +131,12 @@ def test_walking_by_item_skips_nothing_that_belongs_in_a_list(
     expected = reference.walk(weights, start, model.restart, model.steps)
     expected[(links > 0) & (not keep_seen)] = -np.inf
     users = np.random.default_rng(seed).choice(len(links), len(links))
-    hidden = Rows.empty(*links.shape) if keep_seen else data.links.rows
-    rule = list_rule(data, n, hidden, None, None)
+    fitted = fitted_state(model)
+    rule = users_list_rule(fitted, ListOptions(n, keep_seen=keep_seen))
     sn.configure(threads=1)  # so that each panel meets the lists that the earlier ones filled
     with patch.object(item_walks, "_RENUMBERED_FROM", 0 if renumbered else 10**9):
         items, scores = item_walks.ItemWalks(
-            model._step, model._starts.columns, model.restart, model.steps, rule, users
+            fitted.moves, fitted.starts.columns, model.restart, model.steps, rule, users
         ).lists()
     best = -np.sort(-expected[users])[:, :n]
     np.testing.assert_allclose(scores, best, rtol=1e-9)
@@ -135,9 +159,10 @@ def test_the_bound_holds_on_chains_where_the_last_step_decides(settings):
             for other in random.choice(30, 1 + seed % 2)
         )
         model, users = sn.RandomWalk(**settings).fit(data, graph), np.arange(30)
-        rule = list_rule(data, 3, data.rated, None, None)
+        fitted = fitted_state(model)
+        rule = users_list_rule(fitted, ListOptions(3))
         walks = item_walks.ItemWalks(
-            model._step, model._starts.columns, model.restart, model.steps, rule, users
+            fitted.moves, fitted.starts.columns, model.restart, model.steps, rule, users
         )
         expected = np.where(data.matrix.toarray(), -1, model.scores())
         np.testing.assert_allclose(walks.lists()[1], -np.sort(-expected)[:, :3])
@@ -162,9 +187,9 @@ def test_a_shuffled_batch_with_repeats_agrees_with_single_queries(medium):
 
 def test_one_user_does_not_compute_everyone(medium, monkeypatch):
     model, heights = sn.RandomWalk(k=20).fit(medium), []
-    score = model._score
+    score = FittedWalk.score
     monkeypatch.setattr(
-        model, "_score", lambda query: heights.append(query.links.height) or score(query)
+        FittedWalk, "score", lambda *given: heights.append(given[1].links.height) or score(*given)
     )
     monkeypatch.setattr("simnet.recommenders.walk.ItemWalks", None)
     assert len(model.recommend(5)) == 10 and heights == [1]
@@ -203,7 +228,7 @@ def test_products_equal_scipy_in_every_form(height, densities, dtype, full):
 )
 def test_a_named_method_equals_the_same_model_on_its_explicit_graph(small, name):
     named = sn.method(name).fit(small)
-    graph = sn.user_network(small, **sn.NetworkRule.of(named.settings).record())
+    graph = sn.user_network(small, **rule_record(named.rule))
     plain = sn.RandomWalk() if name.startswith("rw") else sn.Vote(normalize=name != "probs")
     pd.testing.assert_frame_equal(plain.fit(small, network=graph).scores(), named.scores())
     assert nx.to_dict_of_dicts(named.graph()) == nx.to_dict_of_dicts(graph)
@@ -330,3 +355,26 @@ def test_changing_a_setting_calls_for_a_new_fit(small):
     with pytest.raises(sn.SimnetError, match="not fitted"):
         model.scores()
     assert model.fit(small).scores().equals(sn.RandomWalk(0.5).fit(small).scores())
+
+
+@given(seed=st.integers(0, 99), restart=st.sampled_from([0.1, 0.9, 1]))
+def test_random_walk_is_the_recurrence_and_a_models_score(small, seed, restart):
+    weights, graph = random_graph(60, seed)
+    graph = nx.relabel_nodes(graph, lambda node: node + 1)
+    model = sn.RandomWalk(restart).fit(small, graph)
+    masses = np.random.default_rng(seed).random(60)
+    expected = reference.walk(weights, masses, restart, model.steps)
+    for start in (dict(enumerate(masses, 1)), pd.Series(masses, small.users)):
+        np.testing.assert_allclose(sn.random_walk(graph, start, restart), expected)
+    fans = small.to_frame().query("item == 7")["user"]
+    for start in (fans, fans.tolist(), map(str, fans)):
+        np.testing.assert_allclose(sn.random_walk(graph, start, restart), model.scores()[7])
+
+
+def test_random_walk_takes_one_node_and_refuses_bad_starts():
+    graph = nx.grid_2d_graph(2, 2)
+    assert sn.random_walk(graph, (0, 1), weight=None).idxmax() == (0, 1)
+    with pytest.raises(sn.UnknownIdError, match="'x'"):
+        sn.random_walk(graph, "x", weight=None)
+    with pytest.raises(sn.ParameterError, match="mass"):
+        sn.random_walk(graph, {(0, 0): -1}, weight=None)

@@ -130,12 +130,3 @@ def _scatter(block: Rows, matrix: Rows, plus: Rows, work: int) -> Rows:
     out = Rows(indptr, np.empty(work, np.uint32), np.empty(work, dtype), width)
     products.sparse_product(block, matrix, plus, np.zeros(width, dtype), out)
     return Rows(indptr, out.indices[: out.size], out.data[: out.size], width)
-
-
-def walk(start: Rows, step: Operator, restart: float, steps: int) -> Block:
-    """From ``p = start``, repeat ``p <- p @ step + restart * start``."""
-    again = start.with_data(start.values * restart)
-    state: Block = start
-    for _ in range(steps):
-        state = multiply(state, step, again)
-    return state

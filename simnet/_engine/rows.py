@@ -150,29 +150,34 @@ class Rows(NamedTuple):
 
     def without_overflow(self) -> Rows:
         """The same proportions, with sums that stay finite however large the values were."""
-        return (
-            self.with_data(np.ldexp(self.data, -64))
-            if float(self.data.max(initial=0)) > 1e280
-            else self
-        )
+        if float(self.data.max(initial=0)) > 1e280:
+            return self.with_data(np.ldexp(self.data, -64))
+        return self
 
     def scale_columns(self, factors: Array, *, divide: bool = False) -> Rows:
         spread = factors[self.indices.view(np.int32)]
-        return self.with_data(
-            (np.divide if divide else np.multiply)(self.values, spread, out=spread)
-        )
+        apply = np.divide if divide else np.multiply
+        return self.with_data(apply(self.values, spread, out=spread))
 
     def take(self, rows: Array) -> Rows:
         """The given rows, in that order; consecutive rows are not copied."""
-        starts, stops = self.indptr[rows], self.indptr[rows + 1]
+        starts = self.indptr[rows]
+        stops = self.indptr[rows + 1]
         indptr = offsets(stops - starts)
         entries: slice | Array
         if len(rows) and (starts[1:] == stops[:-1]).all():
             entries = slice(starts[0], stops[-1])
         else:
             entries = np.repeat(starts - indptr[:-1], stops - starts) + np.arange(indptr[-1])
-        indices, data = (part[entries] if len(part) else part for part in self[1:3])
+        indices = self.indices[entries] if len(self.indices) else self.indices
+        data = self.data[entries] if len(self.data) else self.data
         return Rows(indptr, indices, data, self.width)
+
+    def spread(self, rows: Array, height: int) -> Rows:
+        """These rows at the ascending positions `rows`, among `height` rows that are empty."""
+        lengths = np.zeros(height, np.int64)
+        lengths[rows] = self.lengths
+        return Rows(offsets(lengths), self.indices, self.data, self.width)
 
     def keep(self, wanted: Array) -> Rows:
         """Only the sparse entries where `wanted` is true."""

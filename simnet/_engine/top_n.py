@@ -56,9 +56,9 @@ class ListRule:
     def best(self, block: Rows, users: Array) -> tuple[Array, Array]:
         """The lists of `users` from all their scores."""
         heaps = self.start(len(users))
-        values, short = np.empty((2, block.width + LANES), block.data.dtype)
+        values, shortlist = np.empty((2, block.width + LANES), block.data.dtype)
         scratch = heap_kernels.Scratch(
-            self._barred.copy(), values, short, short.view(f"i{short.itemsize}")
+            self._barred.copy(), values, shortlist, shortlist.view(f"i{shortlist.itemsize}")
         )
         heap_kernels.best_of_rows(block, users, self.hidden, self.choice, scratch, heaps)
         return self.finish(heaps)

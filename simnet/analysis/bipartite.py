@@ -5,15 +5,14 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from simnet._engine.rows import Rows
-from simnet._engine.search import SimilaritySearch
 from simnet._typing import Array
 from simnet.analysis.structure import correlation, value_shares
 from simnet.errors import check_choice
 from simnet.interactions.data import Interactions, check_data
 from simnet.interactions.ids import Id, locate
-from simnet.networks.graphs import side_of
+from simnet.networks.builder import NetworkBuilder
 from simnet.networks.rule import NetworkRule
+from simnet.networks.sides import links_of
 
 
 def _degrees_at_ends(data: Interactions) -> tuple[Array, Array]:
@@ -24,7 +23,7 @@ def _degrees_at_ends(data: Interactions) -> tuple[Array, Array]:
 def link_degrees(data: Interactions, of: str = "user") -> pd.DataFrame:
     """The distribution of the number of links of each ``"user"`` or each ``"item"``."""
     check_choice("side", of, ("user", "item"))
-    return value_shares(side_of(data, of)[1].rows.lengths, "degree")
+    return value_shares(links_of(data, of).rows.lengths, "degree")
 
 
 def degree_products(data: Interactions) -> pd.DataFrame:
@@ -49,19 +48,24 @@ def neighbor_degrees(data: Interactions) -> pd.DataFrame:
 
 
 def why_linked(
-    data: Interactions, user: Id, other: Id, similarity: str = "cosine", **rule: float
+    data: Interactions,
+    user: Id,
+    other: Id,
+    similarity: str = "cosine",
+    *,
+    idf: float | None = None,
+    lam: float | None = None,
 ) -> pd.DataFrame:
     """The items that two users share, the rarest first.
 
     ``fans`` is an item's degree, and ``contribution`` its part of the similarity, to which
-    the column adds up. `rule` takes ``idf`` or ``lam``.
+    the column adds up.
     """
     links = check_data(data).links
     first, second = locate(data.users, [user, other], "user")
     shared = data.shared_items(links.rows.row(first), second)
-    formula = NetworkRule.from_keywords(similarity=similarity, **rule).formula
-    pair = Rows.one_each(np.array([second]), len(data.users))
-    (total,) = SimilaritySearch(links, formula).between(links.rows.take(np.array([first])), pair)
+    builder = NetworkBuilder(data, "user", NetworkRule(similarity=similarity, idf=idf, lam=lam))
     fans = links.columns.lengths[shared]
-    counts = fans.astype(np.float64) ** formula.item_power
-    return data.item_frame(shared, fans=fans, contribution=total * counts / counts.sum())
+    return data.item_frame(
+        shared, fans=fans, contribution=builder.split_by_item(first, second, shared)
+    )

@@ -7,34 +7,30 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from simnet._engine.rows import Rows
-from simnet._engine.search import best_entries
 from simnet._typing import Array
-from simnet.analysis.structure import edges_of, node_index
+from simnet.analysis.structure import network_of, node_index
 from simnet.errors import check_count, check_number
 from simnet.interactions.data import Interactions, check_data
 from simnet.interactions.ids import locate
-from simnet.networks.convert import to_graph
+from simnet.networks.network import Network
+from simnet.networks.rule import NetworkRule
 
 # Louvain in NetworkX is slow, so a larger network is cut to each user's strongest edges.
 _MOST_EDGES, _FEWEST_NEIGHBORS = 60_000, 6
 
 
-def find_communities(rows: Rows, resolution: float = 1.0, seed: int = 0) -> Array:
-    """Each row's Louvain community, numbered from 0 by size; -1 for a row with no edge."""
-    found = np.full(rows.height, -1)
-    if not rows.size:
+def find_communities(network: Network, resolution: float = 1.0, seed: int = 0) -> Array:
+    """Each node's Louvain community, numbered from 0 by size; -1 for a node with no edge."""
+    size = len(network.ids)
+    found = np.full(size, -1)
+    if not network.weights.nnz:
         return found
-    if rows.size > _MOST_EDGES:
-        rows = rows.keep(
-            best_entries(rows, max(_MOST_EDGES // rows.height, _FEWEST_NEIGHBORS), None)
-        )
-    rows = rows.both_ways()
+    if network.weights.nnz > _MOST_EDGES:
+        network = network.pruned(NetworkRule(k=max(_MOST_EDGES // size, _FEWEST_NEIGHBORS)))
+    weights = network.undirected().weights
     # Numbered nodes in a fixed order: with text ids the result would follow the hash seed.
-    graph = to_graph(
-        range(rows.height), rows, {"weight": rows.data / rows.data.max()}, directed=False
-    )
-    graph.remove_nodes_from(np.flatnonzero(rows.lengths == 0).tolist())
+    graph = Network(pd.RangeIndex(size), weights / weights.max(), directed=False).to_graph()
+    graph.remove_nodes_from(list(nx.isolates(graph)))
     groups = nx.community.louvain_communities(
         graph, resolution=resolution, threshold=1e-4, seed=seed
     )
@@ -50,10 +46,10 @@ def communities(
 
     A higher `resolution` gives smaller communities. Direction is ignored.
     """
-    nodes, rows = edges_of(graph, weight)
+    network = network_of(graph, weight)
     resolution, seed = check_number("resolution", resolution, above=0), check_count("seed", seed, 0)
     return pd.Series(
-        find_communities(rows, resolution, seed), node_index(graph, nodes), name="community"
+        find_communities(network, resolution, seed), node_index(network), name="community"
     )
 
 
@@ -69,12 +65,14 @@ def describe_communities(
     numbers, group = np.unique(members.to_numpy(), return_inverse=True)
     users = locate(check_data(data).users, members.index, "user")
     belongs = sp.csr_array((np.ones(len(users)), (group, users)), (len(numbers), len(data.users)))
-    fans, degrees = Rows.from_csr(belongs @ data.matrix), data.links.columns.lengths
-    sizes = np.bincount(group)[fans.row_numbers()]
+    fans = belongs @ data.matrix
+    degrees = data.links.columns.lengths
+    of_entry = np.arange(len(numbers)).repeat(np.diff(fans.indptr))
+    sizes = np.bincount(group)[of_entry]
     inside = fans.data / sizes
     outside = (degrees[fans.indices] - fans.data) / np.maximum(len(data.users) - sizes, 1)
     table = data.item_frame(fans.indices, share_inside=inside, share_outside=outside)
     table.insert(0, "users", sizes)
-    table.insert(0, "community", numbers[fans.row_numbers()])
-    table = table.iloc[np.lexsort((fans.indices, outside - inside, fans.row_numbers()))]
+    table.insert(0, "community", numbers[of_entry])
+    table = table.iloc[np.lexsort((fans.indices, outside - inside, of_entry))]
     return table.groupby("community").head(n).reset_index(drop=True)

@@ -8,11 +8,11 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from simnet._engine.rows import Rows
 from simnet._typing import Array
 from simnet.analysis.groups import find_communities
-from simnet.analysis.structure import edges_of, node_index
+from simnet.analysis.structure import network_of, node_index
 from simnet.errors import check_count, check_number
+from simnet.networks.network import Network
 
 # Okabe and Ito's colours, then Paul Tol's muted ones: both suit colour-blind readers.
 PALETTE = (
@@ -59,19 +59,21 @@ def _pack(ties: Array, radii: Array, seed: int) -> Array:
     return np.asarray(centers)
 
 
-def arrange(rows: Rows, resolution: float = 1.0, seed: int = 0) -> Discs:
-    """Lay out a network given as rows without self-loops."""
+def arrange(network: Network, resolution: float = 1.0, seed: int = 0) -> Discs:
+    """Lay out a network without self-loops."""
     resolution, seed = check_number("resolution", resolution, above=0), check_count("seed", seed, 0)
-    community = find_communities(rows, resolution, seed)
+    community = find_communities(network, resolution, seed)
     own_discs = min(int(community.max(initial=-1)) + 1, MOST_DISCS)
     disc = np.where((community >= 0) & (community < own_discs), community, own_discs)
     sizes = np.bincount(disc, minlength=1)
-    sources, targets, count = disc[rows.row_numbers()], disc[rows.indices], len(sizes)
-    ties = np.bincount(sources * count + targets, rows.values, count**2).reshape(count, count)
+    sources, targets, count = disc[network.sources()], disc[network.weights.indices], len(sizes)
+    ties = np.bincount(sources * count + targets, network.weights.data, count**2).reshape(
+        count, count
+    )
     radii = np.sqrt(sizes + 0.5)
     centers = _pack(ties + ties.T, radii, seed)
     # A sunflower spiral fills each disc evenly. Its core members go in the middle.
-    inward = rows.with_data(rows.values * (sources == targets)).column_sums()
+    inward = network.with_edges(sources == targets).weights.sum(axis=0)
     order = np.lexsort((-inward, community, disc))
     place = np.empty(len(disc))
     place[order] = np.arange(len(disc)) - (np.cumsum(sizes) - sizes)[disc[order]]
@@ -87,10 +89,10 @@ def layout(
 
     Neighbouring places are about 2 apart, and sizes, as radii, are below 1.
     """
-    nodes, rows = edges_of(graph, weight)
+    network = network_of(graph, weight)
     discs, incoming = (
-        arrange(rows, resolution, seed),
-        np.bincount(rows.indices, minlength=rows.width),
+        arrange(network, resolution, seed),
+        np.bincount(network.weights.indices, minlength=len(network.ids)),
     )
     columns = {
         "community": discs.community,
@@ -99,4 +101,4 @@ def layout(
         "size": 0.3 + 0.6 * np.sqrt(incoming / incoming.max(initial=1)),
         "color": [community_color(number) for number in discs.community],
     }
-    return pd.DataFrame(columns, node_index(graph, nodes))
+    return pd.DataFrame(columns, node_index(network))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import networkx as nx
@@ -10,29 +10,31 @@ import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
-from simnet._engine.rows import ALL_ONES, Rows
-from simnet._engine.search import best_entries, shared_counts
 from simnet._typing import Array
 from simnet.errors import ParameterError, check_choice, check_count
-from simnet.interactions.ids import Id
-from simnet.networks.convert import check_graph, own_rows
-from simnet.networks.graphs import ranking_attribute
-from simnet.networks.rule import NetworkRule
+from simnet.networks.convert import check_graph
+from simnet.networks.network import Network
+from simnet.networks.rule import rule_among
+from simnet.networks.sides import common_columns
 
 NODE_MEASURES = ("degree", "in_degree", "strength", "in_strength")
 EDGE_MEASURES = ("weight", "similarity", "shared")
 
 
-def edges_of(graph: nx.Graph, weight: str | None = "weight") -> tuple[list[Id], Rows]:
-    """The nodes in order, and the adjacency without self-loops."""
-    nodes, rows = own_rows(graph, weight)
-    return nodes, rows.keep(rows.indices != rows.row_numbers())
-
-
-def node_index(graph: nx.Graph, nodes: list[Id]) -> pd.Index:
-    return pd.Index(
-        nodes, name="item" if graph.graph.get("kind") == "item" else "user", tupleize_cols=False
+def network_of(
+    graph: nx.Graph, weight: str | None = "weight", edge_attributes: Collection[str] = ()
+) -> Network:
+    """The graph as analysis sees it: without self-loops. An edge with no weight counts 1."""
+    default = 1.0 if weight == "weight" else None
+    network = Network.from_graph(
+        graph, weight, default_weight=default, edge_attributes=edge_attributes
     )
+    return network.without_self_loops()
+
+
+def node_index(network: Network) -> pd.Index:
+    """The nodes, as the index of a table."""
+    return network.ids.rename(network.kind)
 
 
 def correlation(first: Array, second: Array) -> float:
@@ -50,17 +52,21 @@ def value_shares(values: Array, name: str) -> pd.DataFrame:
     return pd.DataFrame({name: distinct, "count": counts, "share": shares, "at_least": at_least})
 
 
-def _degree_columns(rows: Rows) -> dict[str, Array]:
-    incoming = np.bincount(rows.indices, minlength=rows.width)
-    columns = (rows.lengths, incoming, rows.row_sums(), rows.column_sums())
-    return dict(zip(NODE_MEASURES, columns, strict=True))
+def _degree_columns(network: Network) -> dict[str, Array]:
+    weights = network.weights
+    return {
+        "degree": np.diff(weights.indptr).astype(np.int64),
+        "in_degree": np.bincount(weights.indices, minlength=len(network.ids)),
+        "strength": weights.sum(axis=1),
+        "in_strength": weights.sum(axis=0),
+    }
 
 
 def degrees(graph: nx.Graph, weight: str | None = "weight") -> pd.DataFrame:
     """For each user: their ``degree`` (neighbours), ``in_degree`` (users who count them as one),
     and the total weights of each, ``strength`` and ``in_strength``."""
-    nodes, rows = edges_of(graph, weight)
-    return pd.DataFrame(_degree_columns(rows), node_index(graph, nodes))
+    network = network_of(graph, weight)
+    return pd.DataFrame(_degree_columns(network), node_index(network))
 
 
 def hubs(graph: nx.Graph, n: int = 10, weight: str | None = "weight") -> pd.DataFrame:
@@ -77,9 +83,14 @@ def measure(graph: nx.Graph, of: str, weight: str | None = "weight") -> Array:
     """One value for each user or for each edge."""
     check_choice("measure", of, NODE_MEASURES + EDGE_MEASURES)
     if of in NODE_MEASURES:
-        return _degree_columns(edges_of(graph, None if "degree" in of else weight)[1])[of]
-    rows = edges_of(graph, weight if of == "weight" else of)[1]
-    return rows.values if graph.is_directed() else rows.values[rows.indices > rows.row_numbers()]
+        return _degree_columns(network_of(graph, None if "degree" in of else weight))[of]
+    network = network_of(graph, weight, [of])
+    if of == "weight":
+        values = network.weights.data
+    else:
+        values = network.similarities() if of == "similarity" else network.edge_numbers(of)
+    counted = network.directed | (network.weights.indices > network.sources())
+    return np.asarray(values[counted & ~np.isnan(values)])
 
 
 def distribution(
@@ -92,18 +103,21 @@ def distribution(
     return value_shares(measure(graph, of, weight), of)
 
 
-def _outline(rows: Rows, directed: bool) -> dict[str, Any]:
-    size, columns = rows.height, _degree_columns(rows)
-    count, component = connected_components(rows.to_csr(), directed=False)
+def _outline(network: Network) -> dict[str, Any]:
+    size = len(network.ids)
+    entries = network.weights.nnz
+    columns = _degree_columns(network)
+    count, component = connected_components(network.weights, directed=False)
+    has_no_neighbor = columns["degree"] == 0
     return {
-        "edges": rows.size if directed else rows.size // 2,
-        "density": rows.size / max(size * (size - 1), 1),
-        "mean_degree": rows.size / size,
+        "edges": entries if network.directed else entries // 2,
+        "density": entries / max(size * (size - 1), 1),
+        "mean_degree": entries / size,
         "max_in_degree": int(columns["in_degree"].max()),
         "components": int(count),
         "largest_component": np.bincount(component).max() / size,
-        "isolated": int(((rows.lengths == 0) & (columns["in_degree"] == 0)).sum()),
-        "without_neighbors": int((rows.lengths == 0).sum()),
+        "isolated": int((has_no_neighbor & (columns["in_degree"] == 0)).sum()),
+        "without_neighbors": int(has_no_neighbor.sum()),
     }
 
 
@@ -119,17 +133,19 @@ def summary(graph: nx.Graph, few: int = 2) -> pd.Series:
     weight. ``thin_edges`` is the share of edges that rest on `few` shared items or fewer.
     """
     _require_nodes(graph)
-    _, rows = edges_of(graph, None)
-    plain = rows.both_ways().with_data(ALL_ONES)
-    degree = plain.lengths
-    closed = plain.with_data(shared_counts(plain, plain, plain).astype(np.float64)).row_sums()
-    shared = np.array([count for u, v, count in graph.edges(data="shared") if u != v], float)
+    network = network_of(graph, None, ["shared"])
+    entries = network.weights.nnz
+    plain = network.weights.maximum(network.weights.T).tocsr()
+    degree = np.diff(plain.indptr).astype(np.int64)
+    plain.data = common_columns(plain, plain)
+    closed = plain.sum(axis=1)
+    shared = network.edge_numbers("shared")
     shared = shared[~np.isnan(shared)]
     values = {
-        "nodes": rows.height,
-        "directed": graph.is_directed(),
-        **_outline(rows, graph.is_directed()),
-        "reciprocity": (2 * rows.size - plain.size) / rows.size if rows.size else np.nan,
+        "nodes": len(network.ids),
+        "directed": network.directed,
+        **_outline(network),
+        "reciprocity": (2 * entries - plain.nnz) / entries if entries else np.nan,
         "clustering": float(np.mean(closed / np.maximum(degree * (degree - 1), 1))),
         "assortativity": correlation(degree.repeat(degree), degree[plain.indices]),
         "thin_edges": float(np.mean(shared <= few)) if len(shared) else np.nan,
@@ -137,13 +153,15 @@ def summary(graph: nx.Graph, few: int = 2) -> pd.Series:
     return pd.Series(values, name="summary", dtype=object)
 
 
-def _usual_values(rule: str, rows: Rows) -> list[float]:
+def _usual_values(rule: str, network: Network) -> list[float]:
     if rule == "power":
         return [1, 2, 3, 5, 7, 10, 15, 20]
     if rule == "threshold":
-        return list(np.linspace(rows.data.min(), np.quantile(rows.data, 0.999), 15).tolist())
-    ks = np.unique(np.geomspace(1, rows.lengths.max(), 12).round().astype(int))[::-1]
-    return list((ks if rule == "k" else ks / rows.height).tolist())
+        similarities = network.similarities()
+        return list(np.linspace(similarities.min(), np.quantile(similarities, 0.999), 15).tolist())
+    most = np.diff(network.weights.indptr).max()
+    ks = np.unique(np.geomspace(1, most, 12).round().astype(int))[::-1]
+    return list((ks if rule == "k" else ks / len(network.ids)).tolist())
 
 
 def pruning_profile(
@@ -156,24 +174,24 @@ def pruning_profile(
     """
     check_choice("rule", rule, ("k", "fraction", "threshold", "power"))
     _require_nodes(graph)
-    _, rows = edges_of(graph, ranking_attribute(graph))
-    if not rows.size:
+    network = network_of(graph, edge_attributes=["similarity"])
+    if not network.weights.nnz:
         raise ParameterError("The graph has no edge to prune.")
     profile = []
-    for value in _usual_values(rule, rows) if values is None else values:
-        tighter = NetworkRule.of({rule: value})
-        kept = rows.keep(best_entries(rows, tighter.limit(rows.height), tighter.threshold))
-        kept = kept.with_data(tighter.weights(kept.data))
-        strengths = kept.row_sums()
-        shares = kept.data / strengths.repeat(kept.lengths)
-        spread = 1 / kept.with_data(shares**2).row_sums()[strengths > 0]
+    for value in _usual_values(rule, network) if values is None else values:
+        pruned = network.pruned(rule_among({rule: value}), allow_empty=True)
+        weights = pruned.weights
+        strengths = weights.sum(axis=1)
+        shares = weights.data / strengths[pruned.sources()]
+        concentration = np.bincount(pruned.sources(), shares**2)
         profile.append(
             {
                 rule: value,
-                **_outline(kept, graph.is_directed() or tighter.keeps_nearest),
+                **_outline(pruned),
                 "mean_strength": strengths.mean(),
-                "median_weight": np.median(kept.data) if kept.size else np.nan,
-                "effective_neighbors": spread.sum() / rows.height,
+                "median_weight": np.median(weights.data) if weights.nnz else np.nan,
+                "effective_neighbors": (1 / concentration[concentration > 0]).sum()
+                / len(strengths),
             }
         )
     return pd.DataFrame(profile)

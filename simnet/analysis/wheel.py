@@ -5,15 +5,17 @@ The user is at the centre. Distance shows similarity, and each community has a s
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from matplotlib.ticker import MaxNLocator
 
-from simnet._engine.rows import Rows
-from simnet._engine.search import best_entries
 from simnet._typing import Array
 from simnet.analysis.groups import find_communities
 from simnet.analysis.positions import GREY, PALETTE
+from simnet.networks.network import Network
+from simnet.networks.rule import NetworkRule
 
 OUTER = 1.0
 _MOST_SECTORS, _MOST_SIDE_LINKS = 6, 70
@@ -37,10 +39,8 @@ class Wheel(NamedTuple):
         """Two to five round values for the rings."""
         if self.high <= self.low:
             return [self.high] if len(self.angles) else []
-        span = self.high - self.low
-        unit = 10.0 ** np.floor(np.log10(span / 5))
-        step = next(unit * size for size in (1, 2, 5, 10) if span / (unit * size) < 5)
-        return list((np.arange(np.ceil(self.low / step), self.high / step + 1e-9) * step).tolist())
+        ticks = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(self.low, self.high)
+        return [float(tick) for tick in ticks if self.low <= tick <= self.high]
 
 
 def _radius(values: Array, low: float, high: float, count: int) -> Array:
@@ -50,11 +50,12 @@ def _radius(values: Array, low: float, high: float, count: int) -> Array:
     return np.asarray(OUTER - (OUTER - inner) * (values - low) / (high - low))
 
 
-def make_wheel(values: Array, among: Rows) -> Wheel:
+def make_wheel(values: Array, among: Network) -> Wheel:
     """Arrange neighbours with these similarities, and with the edges `among` them."""
     count = len(values)
-    among = among.keep(among.indices != among.row_numbers()).both_ways()
-    community = find_communities(among.keep(best_entries(among, 5, None)))
+    among = replace(among.with_weights(among.similarities()), edge_attributes={}, attributes={})
+    among = among.without_self_loops().undirected()
+    community = find_communities(among.pruned(NetworkRule(k=5)))
     sector = np.where((community >= 0) & (community < _MOST_SECTORS), community, _MOST_SECTORS)
     order = np.lexsort((-values, sector))
     gaps = np.cumsum(np.diff(sector[order], prepend=sector[order][:1]) > 0) * max(1, count / 60)
@@ -62,10 +63,10 @@ def make_wheel(values: Array, among: Rows) -> Wheel:
     angles = np.empty(count)
     angles[order] = _SCALE_GAP / 2 + steps / (steps.max(initial=0) + 0.5) * (2 * np.pi - _SCALE_GAP)
 
-    strongest = among.keep(best_entries(among, 2, None)).both_ways()
-    strongest = strongest.keep(strongest.indices > strongest.row_numbers())
-    best = np.argsort(-strongest.values, kind="stable")[:_MOST_SIDE_LINKS]
-    pairs = np.column_stack([strongest.row_numbers(), strongest.indices])[best]
+    strongest = among.pruned(NetworkRule(k=2)).undirected()
+    strongest = strongest.with_edges(strongest.weights.indices > strongest.sources())
+    best = np.argsort(-strongest.weights.data, kind="stable")[:_MOST_SIDE_LINKS]
+    pairs = np.column_stack([strongest.sources(), strongest.weights.indices])[best]
     low, high = (float(values.min()), float(values.max())) if count else (0.0, 0.0)
     low = high if high - low < 1e-9 * high else low
     colors = [PALETTE[number] if number < _MOST_SECTORS else GREY for number in sector]

@@ -21,7 +21,9 @@ from simnet.errors import ParameterError, SimnetWarning, check_count
 from simnet.evaluation.metrics import METRICS, Outcome
 from simnet.interactions.data import Interactions
 from simnet.interactions.ids import Id, locate_one
-from simnet.recommenders.base import Recommender
+from simnet.networks.given import knows_other_links
+from simnet.recommenders.base import Recommender, fitted_state, needs_a_graph
+from simnet.recommenders.fitted import Fitted
 from simnet.recommenders.methods import Method, as_model
 
 Lengths = int | Iterable[int]
@@ -41,16 +43,60 @@ def list_lengths(n: Lengths) -> list[int]:
 
 @dataclass(frozen=True)
 class _Judge:
-    """Turns a block of scores into its users' lists and their test links' ranks."""
+    """Turns a block of scores into its users' lists and their test links' ranks.
 
-    rule: ListRule
+    Ties fall at random, as in the papers, unless the model has nothing to say of the items.
+    Those lists are topped up with popular items, as `recommend` serves them.
+    """
+
+    shuffled: ListRule
+    served: ListRule
     test: Rows
+    has_no_link: Array
+    popularity: Array
+    tops_up: bool = True
 
-    def __call__(self, scores: Rows, users: Array) -> tuple[Array, Array]:
-        train, test = self.rule.hidden.take(users), self.test.take(users)
-        ranks, role = np.empty((4, test.size)), np.zeros(test.width, np.int32)
+    @classmethod
+    def of(cls, fitted: Fitted, test: Rows, length: int, seed: int) -> _Judge:
+        links = fitted.data.links.rows
+        popularity = fitted.popularity()
+        return cls(
+            shuffled=ListRule.shuffled(length, links, seed),
+            served=ListRule.popular_first(length, links, popularity, np.ones(links.width, bool)),
+            test=test,
+            has_no_link=links.lengths == 0,
+            popularity=popularity,
+        )
+
+    def __call__(self, scores: Rows, users: Array) -> tuple[Array, Array, bool]:
+        lists, listed_scores = self.shuffled.best(scores, users)
+        ranks = self._ranks(scores, users)
+        has_scores = bool(listed_scores[lists >= 0].any() or scores.data.any())
+        if not self.tops_up:
+            return lists, ranks, has_scores
+        rows = np.flatnonzero(self.has_no_link[users] | (listed_scores == 0).any(axis=1))
+        if len(rows):
+            lists[rows] = self.served.best(scores.take(rows), users[rows])[0]
+        self._rank_by_popularity(scores, users, ranks)
+        return lists, ranks, has_scores
+
+    def _ranks(self, scores: Rows, users: Array) -> Array:
+        train = self.shuffled.hidden.take(users)
+        test = self.test.take(users)
+        ranks = np.empty((4, test.size))
+        role = np.zeros(test.width, np.int32)
         rank_tests(scores, train, test, role, np.empty(test.width + 1), ranks)
-        return self.rule.best(scores, users)[0], ranks
+        return ranks
+
+    def _rank_by_popularity(self, scores: Rows, users: Array, ranks: Array) -> None:
+        """For a user with no link and no score, the order served is that of popularity."""
+        tested = self.test.indptr[users + 1] - self.test.indptr[users]
+        rows = np.flatnonzero(self.has_no_link[users] & (tested > 0))
+        rows = rows[~scores.take(rows).to_dense().any(axis=1)] if len(rows) else rows
+        if len(rows):
+            popular = Rows.from_dense(np.tile(self.popularity.astype(np.float64), (len(rows), 1)))
+            is_theirs = np.isin(np.arange(len(users)), rows).repeat(tested)
+            ranks[1:3, is_theirs] = self._ranks(popular, users[rows])[1:3]
 
 
 def _degree_bands(degrees: Array) -> pd.Categorical:
@@ -64,16 +110,31 @@ class Assessment:
     """The results of `assess`. Methods that take `n` use the longest list by default."""
 
     def __init__(
-        self, model: Recommender, test: Interactions, lengths: list[int], seed: int
+        self,
+        model: Recommender,
+        test: Interactions,
+        lengths: list[int],
+        seed: int,
+        *,
+        is_local: bool = True,
     ) -> None:
-        self.model, self.lengths = model, lengths
-        train, tested = model.data, test.links.rows
-        rule = ListRule.shuffled(max(lengths), train.links.rows, check_count("seed", seed, 0))
+        self.model = model
+        self.lengths = lengths
+        _refuse_a_leak(model)
+        fitted = fitted_state(model)
+        train = model.data
+        tested = test.links.rows
+        judge = _Judge.of(fitted, tested, max(lengths), check_count("seed", seed, 0))
         users = np.arange(len(train.users), dtype=np.int64)
-        require_memory(48 * len(users) * rule.length, "Lists this long", "Give a smaller n.")
-        blocks = list(model.map_scores(_Judge(rule, tested), users, "Evaluating"))
-        lists = np.concatenate([lists for lists, _ in blocks])
-        self._scores, *ranks = np.concatenate([ranks for _, ranks in blocks], axis=1)
+        entries = len(users) * judge.served.length
+        require_memory(48 * entries, "Lists this long", "Give a smaller n.")
+        blocks = list(fitted.map_scores(judge, users, "Evaluating", is_local=is_local))
+        if not any(has_scores for *_, has_scores in blocks):
+            # A method that scores nothing at all must not pass for the popular list.
+            judge = replace(judge, tops_up=False)
+            blocks = list(fitted.map_scores(judge, users, "Evaluating", is_local=is_local))
+        lists = np.concatenate([lists for lists, *_ in blocks])
+        self._scores, *ranks = np.concatenate([ranks for _, ranks, _ in blocks], axis=1)
         degrees = train.links.rows.lengths, train.links.columns.lengths
         self._whole = Outcome(max(lengths), tested, *degrees, lists, tested.holds(lists), *ranks)
 
@@ -189,7 +250,7 @@ def _same_links(first: Interactions, second: Interactions) -> bool:
 
 def refuse_given_networks(model: Recommender) -> None:
     """A graph that was built from other links may have seen the test links."""
-    if model.has_given_network:
+    if needs_a_graph(model):
         raise ParameterError(
             f"This {model.name} needs a graph of yours, and is not fitted on this training part. "
             f"A graph from other data may have seen the test links. {_OWN_GRAPH_ADVICE}"
@@ -197,7 +258,11 @@ def refuse_given_networks(model: Recommender) -> None:
 
 
 def _refuse_a_leak(model: Recommender) -> None:
-    if model.knows_other_links:
+    layers = fitted_state(model).layers()
+    if any(
+        layer.network is not None and knows_other_links(layer.network, model.data, kind)
+        for kind, layer in layers.items()
+    ):
         raise ParameterError(
             f"This {model.name}'s graph was built from more links than the training part has, so "
             f"it may have seen the test links. {_OWN_GRAPH_ADVICE} If it comes from unrelated "
@@ -231,14 +296,13 @@ def assess(
     """
     model, lengths = as_model(method), list_lengths(n)
     whole_train, whole_test = splits.given(train, test)
-    _refuse_a_leak(model)
     note_short_catalogue(lengths, whole_train)
     with on_cluster(client):
         if not (model.is_fitted and _same_links(model.data, whole_train)):
             if not (model.is_fitted and _same_links(model.data, train)):
                 refuse_given_networks(model)
             model = model.with_settings().fit(whole_train, **model.given_networks)
-        return Assessment(model, whole_test, lengths, seed)
+        return Assessment(model, whole_test, lengths, seed, is_local=client is None)
 
 
 def evaluate(

@@ -19,8 +19,9 @@ from simnet.evaluation.assessment import (
 )
 from simnet.evaluation.metrics import METRICS
 from simnet.interactions.data import Interactions, check_data
-from simnet.networks.reuse import reusing_work
-from simnet.recommenders.base import Recommender
+from simnet.networks.shared_work import NO_SHARING, SharedWork
+from simnet.recommenders.base import Recommender, fitted_copy
+from simnet.recommenders.fitted import Training
 from simnet.recommenders.methods import METHODS, Method, as_model, method
 from simnet.splits import Split, given, kfold
 
@@ -43,7 +44,7 @@ def _described(model: Recommender, rivals: Sequence[Recommender]) -> str:
     if namesakes and model.name in METHODS:
         namesakes = [method(model.name)]
     changed = [
-        f"{name}={value}"
+        f"{name}={getattr(value, '__name__', value)}"
         for name, value in model.settings.items()
         if (value is not None or name not in ("k", "fraction"))
         and any(other.settings.get(name) != value for other in namesakes)
@@ -115,12 +116,12 @@ class Experiment(Generic[Result]):
 
     def _run_task(self, task: tuple[int, list[int]]) -> list[Result]:
         train, test = self.splits[task[0]]
-        with reusing_work(len(task[1]) > 1):
-            return [self._attempt(self.trials[number], train, test) for number in task[1]]
+        training = Training(train, work=SharedWork() if len(task[1]) > 1 else NO_SHARING)
+        return [self._attempt(self.trials[number], training, test) for number in task[1]]
 
-    def _attempt(self, trial: Trial, train: Interactions, test: Interactions) -> Result:
+    def _attempt(self, trial: Trial, training: Training, test: Interactions) -> Result:
         try:
-            model = trial.model.with_settings().fit(train)
+            model = fitted_copy(trial.model, training)
         except NoEdgeError as error:
             raise NoEdgeError(f"{trial.model.name}: {error}") from None
         return self.keep(Assessment(model, test, self.lengths, self.seed))

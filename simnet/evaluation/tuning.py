@@ -16,15 +16,11 @@ from simnet.evaluation.assessment import Assessment, refuse_given_networks
 from simnet.evaluation.experiments import as_splits, setting_values
 from simnet.evaluation.metrics import METRICS
 from simnet.interactions.data import Interactions, check_data
-from simnet.networks.builder import NetworkBuilder
-from simnet.networks.reuse import reusing_work
-from simnet.networks.rule import NetworkRule
-from simnet.recommenders.balanced import BalancedWalk
-from simnet.recommenders.base import Recommender
+from simnet.networks.shared_work import SharedWork
+from simnet.recommenders.base import Recommender, fitted_copy
 from simnet.recommenders.custom import Scorer
-from simnet.recommenders.low_rank import RANKS
+from simnet.recommenders.fitted import Training
 from simnet.recommenders.methods import DEFAULT_METHOD, Method, as_model
-from simnet.recommenders.on_network import NetworkModel
 from simnet.splits import Split, holdout
 
 Space = Mapping[str, Sequence[Any]]
@@ -32,7 +28,6 @@ Space = Mapping[str, Sequence[Any]]
 _BATCH = 4
 # For this share of the budget, every other point is TPE's. The rest refines the best.
 _EXPLORING = 0.5
-_KS = [10, 20, 30, 50, 75, 100, 150, 200, 300, 500]
 
 
 class Tuning(NamedTuple):
@@ -42,56 +37,10 @@ class Tuning(NamedTuple):
     trials: pd.DataFrame
 
 
-def _steps(low: float, high: float, count: int) -> list[float]:
-    return [float(f"{value:.3g}") for value in np.linspace(low, high, count).round(12)]
-
-
-def _network_space(model: NetworkModel, data: Interactions) -> dict[str, list[Any]]:
-    """The rules that the method already uses: tuning `usnn` must not turn it into `uspl`."""
-    rule, space = NetworkRule.of(model.settings).settled(len(data.users)), dict[str, list[Any]]()
-    if rule.keeps_nearest:
-        space["k"] = [k for k in _KS if k < len(data.users)] or [1]
-    if rule.threshold is not None:
-        builder = NetworkBuilder(data.links, rule)
-        if not len(highest := builder.highest()):
-            raise builder.no_edge_error()
-        typical = float(np.median(highest))
-        space["threshold"] = _steps(0.05 * typical, typical, 20)
-    if rule.power not in (None, 1):
-        space["power"] = list(range(1, 21))
-    if rule.similarity == "degree":
-        space["lam"] = _steps(-1.6, 0, 17)
-    if rule.similarity == "cosine":
-        space["idf"] = _steps(0, 1, 5)
-    return space | ({"restart": _steps(0.3, 0.9, 4)} if "restart" in model.settings else {})
-
-
-def default_space(model: Recommender, data: Interactions) -> dict[str, list[Any]]:
-    """The values that `tune` tries for each setting of this model."""
-    if isinstance(model, NetworkModel):
-        return _network_space(model, data)
-    balanced = isinstance(model, BalancedWalk)
-    usual: dict[str, list[Any]] = {
-        "k": _KS[2:-1] if balanced else _KS,
-        "penalty": [10, 20, 35, 60, 100, 200, 400]
-        + ([] if balanced else [700, 1000, 2000, 5000, 20000]),
-        "item_weight": _steps(0.2, 0.9, 15),
-        "depth": [0.0, 0.2, 0.4, 0.6, 0.8, 1.0, 1.3, 1.6, 2.0, 3.0],
-        "novelty_boost": _steps(-0.4, 0.4, 21),
-        "rank": [rank for rank in RANKS if rank <= min(data.shape)],
-        "alpha": _steps(0, 1.5, 16),
-        "beta": _steps(0, 1, 21),
-        "power": [0.5, 1, 1.5, 2, 3],
-        "idf": _steps(0, 1, 5) if getattr(model, "similarity", None) == "cosine" else [],
-    }
-    built_in = not isinstance(model, Scorer)
-    return {name: usual[name] for name in model.settings if usual.get(name) and built_in}
-
-
 @dataclass
 class _Validation:
     model: Recommender
-    train: Interactions
+    training: Training
     test: Interactions
     n: int
     seed: int
@@ -99,7 +48,7 @@ class _Validation:
     def score(self, settings: dict[str, Any]) -> dict[str, float]:
         started = time.perf_counter()
         try:
-            model = self.model.with_settings(**settings).fit(self.train)
+            model = fitted_copy(self.model.with_settings(**settings), self.training)
             metrics = Assessment(model, self.test, [self.n], self.seed).metrics().iloc[0].to_dict()
         except NoEdgeError:
             metrics = dict.fromkeys(METRICS, np.nan)
@@ -218,33 +167,27 @@ def tune(
         train, test = as_splits(validation, 0, seed)[0]
     else:
         train, test = holdout(data, check_number("validation", validation, above=0, most=1), seed)
-    judge, lower = (
-        _Validation(model, train, test, check_count("n", n), seed),
-        METRICS[metric].better == "lower",
-    )
-    search = _Search(
-        _checked_space(model, default_space(model, train) if space is None else space), seed, lower
-    )
-    start = model.settled(train) if isinstance(model, BalancedWalk) else model.settings
+    judge = _Validation(model, Training(train, work=SharedWork()), test, check_count("n", n), seed)
+    lower = METRICS[metric].better == "lower"
+    space = _checked_space(model, model._search_space(train) if space is None else space)
+    search = _Search(space, seed, lower)
+    start = model._settings_for(train)
 
     with on_cluster(client):
-        with reusing_work():
-            tried, scores = [dict[str, Any]()], [judge.score(start)]
-            search.tell(search.nearest(start), scores[0][metric])
-            batches = range(1, min(trials, search.size + 1) if search.space else 1, _BATCH)
-            for first in with_progress(batches, len(batches), "Tuning"):
-                if time.perf_counter() > deadline:
-                    break
-                points = [
-                    search.propose(near_best=first > _EXPLORING * batches.stop or at % 2 == 1)
-                    for at in range(min(_BATCH, batches.stop - first))
-                ]
-                tried += map(search.settings, points)
-                scores += run_blocks(
-                    _Validation.score, judge, tried[first:], "Tuning", threaded=False
-                )
-                for point, score in zip(points, scores[first:], strict=True):
-                    search.tell(point, score[metric])
+        tried, scores = [dict[str, Any]()], [judge.score(start)]
+        search.tell(search.nearest(start), scores[0][metric])
+        batches = range(1, min(trials, search.size + 1) if search.space else 1, _BATCH)
+        for first in with_progress(batches, len(batches), "Tuning"):
+            if time.perf_counter() > deadline:
+                break
+            points = [
+                search.propose(near_best=first > _EXPLORING * batches.stop or at % 2 == 1)
+                for at in range(min(_BATCH, batches.stop - first))
+            ]
+            tried += map(search.settings, points)
+            scores += run_blocks(_Validation.score, judge, tried[first:], "Tuning", threaded=False)
+            for point, score in zip(points, scores[first:], strict=True):
+                search.tell(point, score[metric])
         rows = [
             {name: start[name] for name in search.space} | a | b
             for a, b in zip(tried, scores, strict=True)

@@ -10,19 +10,19 @@ from typing import Any, NamedTuple, TypeAlias
 import networkx as nx
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 
-from simnet._engine.rows import Rows, offsets
-from simnet._engine.search import SIMILARITIES, best_of
 from simnet._typing import Array
 from simnet.analysis.wheel import Wheel, make_wheel
 from simnet.errors import InputError
 from simnet.interactions.data import Interactions, check_data
 from simnet.interactions.ids import Id, encode_ids, id_text, locate_one
-from simnet.networks.builder import NetworkBuilder
-from simnet.networks.convert import to_graph, to_rows
-from simnet.networks.graphs import described_graph, edges_among, ranking_attribute, weight_attribute
-from simnet.networks.rule import NetworkRule
-from simnet.recommenders.base import Recommender
+from simnet.networks.network import Network
+from simnet.networks.rule import NetworkRule, rule_among
+from simnet.networks.similarities import SIMILARITIES
+from simnet.recommenders.base import Recommender, fitted_state
+from simnet.recommenders.layer import Layer
+from simnet.recommenders.lists import lists_through
 from simnet.recommenders.vote import Vote
 
 Subject: TypeAlias = Interactions | nx.Graph | Recommender
@@ -47,6 +47,7 @@ class Around(NamedTuple):
     values: Array
     weights: Array
     own_weight: Array  # of the self-loop, if there is one
+    network: Network  # the whole neighbourhood
 
     def stop(self, rule: str, value: float) -> Stop:
         weights, count = self.weights, len(self.values)
@@ -55,8 +56,11 @@ class Around(NamedTuple):
             weights = weights * (self.values / self.values[0]) ** (value - 1)
             weights = weights * (self.weights.sum() / weights.sum())
         elif rule != "power":
-            k, threshold = (int(value), None) if rule == "k" else (None, value)
-            count = int(best_of(self.values, k, threshold).sum())
+            rule_at_stop = rule_among({rule: int(value) if rule == "k" else value})
+            size = count + 1
+            star = sp.csr_array((self.values, (np.zeros(count), np.arange(1, size))), (size, size))
+            spokes = Network(pd.RangeIndex(size), star, directed=True)
+            count = spokes.pruned(rule_at_stop, allow_empty=True).weights.nnz
         return Stop(value, count, weights[:count])
 
     def stops(self, rule: str, also: float | None) -> list[Stop]:
@@ -74,13 +78,13 @@ class Around(NamedTuple):
         places = sorted({*places, *([] if also is None else [also])}, reverse=rule == "k")
         return [self.stop(rule, value) for value in places]
 
-    def edges(self, stops: list[Stop], width: int) -> Rows:
+    def edges(self, stops: list[Stop], width: int) -> sp.csr_array:
         """The user's row of the adjacency at each stop."""
         loop = np.full(len(self.own_weight), self.at)
         indices = [np.append(self.neighbors[: stop.kept], loop) for stop in stops]
         weights = np.concatenate([np.append(stop.weights, self.own_weight) for stop in stops])
-        indptr = offsets(np.array([len(row) for row in indices]))
-        return Rows(indptr, np.concatenate(indices).astype(np.uint32), weights, width)
+        indptr = np.cumsum([0, *map(len, indices)])
+        return sp.csr_array((weights, np.concatenate(indices), indptr), (len(stops), width))
 
 
 class Source:
@@ -91,13 +95,12 @@ class Source:
             subject, data = data, subject
         self.similarities: list[str] = []
         self.measure = "weight"
-        self._values: Rows | None = None
         self.model: Recommender | None = None
         if isinstance(subject, nx.Graph):
             self._read_graph(subject, None if data is None else check_data(data))
         elif isinstance(subject, Recommender):
             self.model, self.users = subject, subject.data.users
-            if subject.edges("user", np.zeros(1, np.int64)) is None:
+            if "user" not in fitted_state(subject).layers():
                 raise InputError(f"{subject.name} has no user network. Explore model.data instead.")
         else:
             self._data, self.similarities = check_data(subject), list(SIMILARITIES)
@@ -109,80 +112,61 @@ class Source:
             raise InputError("The graph has no nodes.")
         nodes = pd.Series(list(graph), dtype=object)
         self.users = encode_ids(nodes)[0] if data is None else data.users
-        weight = weight_attribute(graph)
+        network = Network.from_graph(graph, default_weight=1.0, among=self.users)
+        self._network = network
         if data is not None:
-            self.model = Vote().fit(data, graph, weight=weight)
-        else:
-            self._weights = to_rows(graph, self.users, weight)
-        if ranking_attribute(graph) == "similarity":
-            self._values = to_rows(graph, self.users, "similarity")
+            self.model = Vote().fit(data, network.to_graph())
+        if "similarity" in network.edge_attributes:
             self.measure = str(graph.graph.get("similarity", "similarity"))
 
     def choose(self, similarity: str) -> None:
         """Switch similarity. The vote is unpruned, so no network is built."""
         self.model, self.measure = Vote(similarity=similarity, power=1).fit(self._data), similarity
-        self._nearest = NetworkBuilder(
-            self._data.links, NetworkRule(similarity=similarity, k=MOST_DRAWN)
-        )
+        rule = NetworkRule(similarity=similarity, k=MOST_DRAWN)
+        self._nearest = Layer.of(self._data, "user", None, rule)
 
-    def _rows(self, users: Array) -> Rows:
+    def _neighborhood(self, at: int) -> Network:
         if self.model is None:
-            return self._weights.take(users)
-        rows = self._nearest.rows(users) if self.similarities else self.model.edges("user", users)
-        assert rows is not None
-        return rows
+            return self._network.neighborhood(at)
+        if self.similarities:
+            return self._nearest.neighborhood(at)
+        return fitted_state(self.model).layers()["user"].neighborhood(at)
 
     def first_user(self) -> int:
         """Someone worth looking at: the first user with plenty of neighbours."""
         if self.model is None:
-            return int(np.argmax(self._weights.lengths > 0))
+            return int(np.argmax(np.diff(self._network.weights.indptr) > 0))
         degrees = self.model.data.links.rows.lengths
         return int(np.argmax(degrees >= np.quantile(degrees, 0.75)))
 
     def around(self, user: Id) -> Around:
         at = locate_one(self.users, user, "user")
-        row = self._rows(np.array([at], np.int64))
-        others = row.keep(row.indices != at)
-        values = others.values
-        if self._values is not None:
-            values = self._values.take(np.array([at])).to_dense()[0, others.indices]
-        order = np.lexsort((others.indices, -values))
-        own = row.values[row.indices == at]
-        return Around(
-            at, others.indices[order].astype(np.int64), values[order], others.values[order], own
-        )
-
-    def _among(self, users: Array) -> Rows:
-        return Rows.from_csr(self._rows(users).to_csr()[:, users].sorted_indices())
+        network = self._neighborhood(at)
+        spokes = network.with_edges(network.sources() == network.position(self.users[at]))
+        rows = self.users.get_indexer(network.ids)[spokes.weights.indices]
+        weights = spokes.weights.data
+        values = weights if self.measure == "weight" else spokes.similarities()
+        order = np.lexsort((rows, -values))
+        order = order[rows[order] != at]
+        return Around(at, rows[order], values[order], weights[order], weights[rows == at], network)
 
     def graph(self, user: Id, rule: str, value: float) -> nx.Graph:
         """The user's kept edges, and the edges among those neighbours."""
         around = self.around(user)
         stop = around.stop(rule, value)
-        members = np.union1d(around.neighbors[: stop.kept], [around.at])
-        rows = edges_among(members, self._rows, directed=True)
-        own = int(np.searchsorted(members, around.at))
-        parts = [
-            rows.take(np.arange(own)),
-            around.edges([stop], rows.width),
-            rows.take(np.arange(own + 1, len(members))),
-        ]
-        rows = Rows.from_csr(Rows.stack(parts).to_csr().sorted_indices())
-        record = {"center": self.users[[around.at]].tolist()[0], rule: value}
-        if self.model is not None:
-            return described_graph(
-                self.model.data, "user", rows, None, record, directed=True, members=members
-            )
-        rows = Rows.from_csr(rows.to_csr()[:, members])
-        graph = to_graph(self.users[members].tolist(), rows, {"weight": rows.values}, directed=True)
-        graph.graph.update(record)
+        center, *others = self.users[[around.at, *around.neighbors[: stop.kept]]].tolist()
+        graph = around.network.to_graph().to_directed().subgraph([center, *others]).copy()
+        for other, weight in zip(others, stop.weights.tolist(), strict=True):
+            graph[center][other]["weight"] = weight
+        graph.graph[rule] = value
         return graph
 
     def view(self, user: Id, rule: str = "k", value: float | None = None) -> dict[str, Any]:
         """Everything that the script draws. The slider of `rule` gets a stop at `value`."""
         around = self.around(user)
         drawn = around.neighbors[:MOST_DRAWN]
-        wheel = make_wheel(around.values[:MOST_DRAWN], self._among(drawn))
+        among = around.network.subnetwork(around.network.ids.get_indexer(self.users[drawn]))
+        wheel = make_wheel(around.values[:MOST_DRAWN], among)
         sliders = {name: around.stops(name, value if name == rule else None) for name in RULES}
         stops = [stop for slider in sliders.values() for stop in slider]
         lists, items = self._recommendations(around, stops, drawn)
@@ -228,8 +212,8 @@ class Source:
         if self.model is None:
             return [[] for _ in stops], []
         data = self.model.data
-        lists, scores = self.model.lists_through(
-            around.at, around.edges(stops, len(self.users)), _LIST_LENGTH
+        lists, scores = lists_through(
+            fitted_state(self.model), around.at, around.edges(stops, len(self.users)), _LIST_LENGTH
         )
         listed = np.unique(lists[lists >= 0])
         liked = data.links.rows.take(drawn).holds(np.tile(listed, (len(drawn), 1)))

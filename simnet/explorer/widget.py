@@ -13,7 +13,7 @@ from simnet.errors import SimnetError, check_choice
 from simnet.explorer.page import SCRIPT, STYLE, write_views
 from simnet.explorer.views import RULES, Source
 from simnet.interactions.ids import Id, id_text, locate_one
-from simnet.networks.rule import NetworkRule
+from simnet.networks.rule import rule_among
 
 _FIRST_K = 30
 
@@ -92,7 +92,7 @@ class Explorer(anywidget.AnyWidget):
             return
         try:
             if self.value is not None:
-                NetworkRule.of({self.rule: int(self.value) if self.rule == "k" else self.value})
+                rule_among({self.rule: int(self.value) if self.rule == "k" else self.value})
             self.view, self.problem = self._source.view(self.center, self.rule, self.value), ""
         except SimnetError as error:
             self.center = self.view["user"]  # so that the next change starts from what is shown

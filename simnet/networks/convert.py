@@ -1,4 +1,4 @@
-"""Between NetworkX graphs, which users hold, and the sparse rows that the engine computes on."""
+"""The quick ways into and out of NetworkX's dicts. `Network` is the only one to use them."""
 
 from __future__ import annotations
 
@@ -14,12 +14,14 @@ from typing import Any
 import networkx as nx
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 
 from simnet._engine.rows import Rows, offsets
 from simnet._runtime.memory import require_memory
 from simnet._typing import Array
 from simnet.errors import InputError, UnknownIdError
 from simnet.interactions.ids import Id, find, id_text
+from simnet.networks.columns import Columns, take, to_records
 
 GRAPH_BYTES_PER_EDGE = 380
 # The node attribute in which an exported file keeps the true id.
@@ -44,45 +46,6 @@ def require_graph_room(edges: int) -> None:
     require_memory(GRAPH_BYTES_PER_EDGE * edges, f"A graph of {edges:,} edges", way_out)
 
 
-def _attribute_dicts(columns: Mapping[str, Array]) -> list[dict[str, Any]]:
-    (first, values), *others = columns.items()
-    dicts = [{first: value} for value in values.tolist()]
-    for name, values in others:
-        for attributes, value in zip(dicts, values.tolist(), strict=True):
-            attributes[name] = value
-    return dicts
-
-
-def _fill(adjacency: Mapping[Id, dict[Id, Any]], nodes: Array, rows: Rows, edges: Array) -> None:
-    for node, (start, stop) in zip(nodes, pairwise(rows.indptr.tolist()), strict=True):
-        others = nodes[rows.indices[start:stop]].tolist()
-        adjacency[node].update(zip(others, edges[start:stop].tolist(), strict=True))
-
-
-def to_graph(
-    nodes: Sequence[Id], rows: Rows, columns: Mapping[str, Array], *, directed: bool
-) -> nx.Graph:
-    """A graph with an edge for each entry of `rows`, and each of `columns` as an attribute.
-
-    For an undirected graph only the entries on and above the diagonal are read.
-    """
-    if not directed:
-        upper = rows.indices >= rows.row_numbers()
-        rows, columns = rows.keep(upper), {name: data[upper] for name, data in columns.items()}
-    require_graph_room(rows.size)
-    graph = nx.DiGraph() if directed else nx.Graph()
-    graph.add_nodes_from(nodes)
-    names = np.fromiter(nodes, object, len(nodes))
-    incoming = rows.with_data(np.arange(rows.size)).transposed()
-    # `add_edges_from` spends most of its time on checks. Both ends share one attribute dict,
-    # which is the layout that NetworkX documents for its subclasses.
-    with collector_paused():
-        edges = np.fromiter(_attribute_dicts(columns), object, rows.size)
-        _fill(graph._pred if directed else graph._adj, names, incoming, edges[incoming.data])
-        _fill(graph._adj, names, rows, edges)
-    return graph
-
-
 def check_graph(graph: object) -> nx.Graph:
     """Return `graph`, or say that it is not one."""
     if not isinstance(graph, nx.Graph):
@@ -104,60 +67,16 @@ def node_of(graph: nx.Graph, wanted: Id) -> Id:
 def sorted_nodes(graph: nx.Graph) -> list[Id]:
     """The nodes in ascending order of id, whatever order they were added in."""
     nodes = list(check_graph(graph))
-    whole = all(isinstance(node, int | np.integer) for node in nodes)
-    return sorted(nodes, key=None if whole else lambda node: (str(node), repr(node)))
+    are_integers = all(isinstance(node, int | np.integer) for node in nodes)
+    return sorted(nodes, key=None if are_integers else lambda node: (str(node), repr(node)))
 
 
-def _bad_weight(graph: nx.Graph, weight: str) -> InputError | None:
-    for source, target, value in graph.edges(data=weight):
-        if not isinstance(value, Real | np.bool_) or not 0 <= float(value) < math.inf:
-            found = f"no {weight!r}" if value is None else f"{weight} {value!r}"
-            return InputError(
-                f"The edge {source!r} -> {target!r} has {found}. Each edge needs a finite number, "
-                "0 or more. To count every edge as 1, set each weight to 1 or give fit weight=None."
-            )
-    return None
-
-
-def _weights(graph: nx.Graph, adjacent: list[Any], weight: str | None, count: int) -> Array:
-    edges: Iterator[Any] = chain.from_iterable(map(methodcaller("values"), adjacent))
-    read = itemgetter(weight) if weight is not None else lambda _: 1.0
-    values = np.full(1, np.nan)
-    with suppress(KeyError, TypeError, ValueError, OverflowError):
-        if graph.is_multigraph():
-            if weight is None or _bad_weight(graph, weight) is None:
-                values = np.array([sum(map(read, parallel.values())) for parallel in edges], float)
-        elif weight is None:
-            values = np.ones(count)
-        else:
-            values = np.fromiter(map(read, edges), np.float64, count)
-    if weight is not None and not (np.isfinite(values) & (values >= 0)).all():
-        raise _bad_weight(graph, weight) or InputError("Parallel edges add up to infinity.")
-    return values
-
-
-def _read(graph: nx.Graph, position: Mapping[Id, int], size: int, weight: str | None) -> Rows:
-    """The adjacency with each node at its `position`. Edges of weight 0 are left out."""
-    adjacency = sorted(graph.adjacency(), key=lambda pair: position[pair[0]])
-    adjacent = [neighbors for _, neighbors in adjacency]
-    lengths = np.zeros(size, np.int64)
-    lengths[[position[node] for node, _ in adjacency]] = list(map(len, adjacent))
-    indptr = offsets(lengths)
-    targets = map(position.__getitem__, chain.from_iterable(adjacent))
-    indices = np.fromiter(targets, np.uint32, indptr[-1])
-    values = _weights(graph, adjacent, weight, len(indices))
-    matrix = Rows(indptr, indices, values, size).to_csr()
-    matrix.sort_indices()
-    if not values.all():
-        matrix.eliminate_zeros()
-    return Rows.from_csr(matrix)
-
-
-def to_rows(graph: nx.Graph, ids: pd.Index, weight: str | None = "weight") -> Rows:
-    """The adjacency of `graph` over `ids`. An id that is not a node is isolated."""
+def nodes_among(graph: nx.Graph, ids: pd.Index) -> tuple[list[Id], pd.Index]:
+    """The nodes in the order of `ids`, and the id that each stands for."""
     nodes = list(check_graph(graph))
     positions = find(ids, nodes)
-    if (strangers := np.flatnonzero(positions < 0)).size:
+    strangers = np.flatnonzero(positions < 0)
+    if len(strangers):
         advice = "Remove them, or pass a subgraph of the data's ids."
         if EXACT_ID in graph.nodes[nodes[strangers[0]]]:
             advice = "Read the file with sn.read_graphml, which restores the ids."
@@ -168,10 +87,91 @@ def to_rows(graph: nx.Graph, ids: pd.Index, weight: str | None = "weight") -> Ro
     if len(np.unique(positions)) < len(nodes):
         twice = ids.tolist()[np.argmax(np.bincount(positions))]
         raise InputError(f"Two nodes of the network stand for {twice!r}. Merge them.")
-    return _read(graph, dict(zip(nodes, positions.tolist(), strict=True)), len(ids), weight)
+    order = np.argsort(positions)
+    return [nodes[at] for at in order.tolist()], ids[positions[order]]
 
 
-def own_rows(graph: nx.Graph, weight: str | None = "weight") -> tuple[list[Id], Rows]:
-    """The nodes of `graph` in ascending order, and its adjacency over them."""
-    nodes = sorted_nodes(graph)
-    return nodes, _read(graph, {node: at for at, node in enumerate(nodes)}, len(nodes), weight)
+def _bad_weight(graph: nx.Graph, weight: str, default: float | None) -> InputError | None:
+    for source, target, value in graph.edges(data=weight, default=default):
+        if not isinstance(value, Real | np.bool_) or not 0 <= float(value) < math.inf:
+            found = f"no {weight!r}" if value is None else f"{weight} {value!r}"
+            return InputError(
+                f"The edge {source!r} -> {target!r} has {found}. Each edge needs a finite number, "
+                "0 or more. To count every edge as 1, set each weight to 1 or give weight=None."
+            )
+    return None
+
+
+def _edges_of(adjacent: list[Any]) -> Iterator[Any]:
+    return chain.from_iterable(map(methodcaller("values"), adjacent))
+
+
+def _read_weights(
+    graph: nx.Graph, adjacent: list[Any], count: int, weight: str | None, default: float | None
+) -> Array:
+    edges = _edges_of(adjacent)
+    if weight is None:
+        if graph.is_multigraph():
+            return np.fromiter(map(len, edges), np.float64, count)
+        return np.ones(count)
+    read: Any = itemgetter(weight) if default is None else methodcaller("get", weight, default)
+    weights = np.full(1, np.nan)
+    with suppress(KeyError, TypeError, ValueError, OverflowError):  # the edge is named below
+        if not graph.is_multigraph():
+            weights = np.fromiter(map(read, edges), np.float64, count)
+        elif _bad_weight(graph, weight, default) is None:
+            weights = np.array([sum(map(read, parallel.values())) for parallel in edges], float)
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise _bad_weight(graph, weight, default) or InputError("Parallel edges add to infinity.")
+    return weights
+
+
+def read_adjacency(
+    graph: nx.Graph, nodes: Sequence[Id], weight: str | None, default: float | None
+) -> tuple[sp.csr_array, Iterator[Mapping[str, Any]]]:
+    """The weights among `nodes`, each row in the graph's own order, and each entry's attributes.
+
+    Parallel edges add up, and of their attributes the last edge's count.
+    """
+    position = {node: at for at, node in enumerate(nodes)}
+    neighbors_of = dict(graph.adjacency())
+    adjacent = [neighbors_of[node] for node in nodes]
+    indptr = offsets(np.fromiter(map(len, adjacent), np.int64, len(nodes)))
+    targets = map(position.__getitem__, chain.from_iterable(adjacent))
+    indices = np.fromiter(targets, np.uint32, indptr[-1])
+    weights = _read_weights(graph, adjacent, len(indices), weight, default)
+    records = _edges_of(adjacent)
+    if graph.is_multigraph():
+        records = (
+            {name: value for edge in parallel.values() for name, value in edge.items()}
+            for parallel in records
+        )
+    return Rows(indptr, indices, weights, len(nodes)).to_csr(), records
+
+
+def _fill(adjacency: Mapping[Id, dict[Id, Any]], nodes: Array, rows: Rows, edges: Array) -> None:
+    for node, (start, stop) in zip(nodes, pairwise(rows.indptr.tolist()), strict=True):
+        others = nodes[rows.indices[start:stop]].tolist()
+        adjacency[node].update(zip(others, edges[start:stop].tolist(), strict=True))
+
+
+def add_edges(graph: nx.Graph, adjacency: sp.csr_array, columns: Columns) -> None:
+    """Give a graph that has only nodes an edge for each entry, with `columns` as attributes.
+
+    For an undirected graph only the entries on and above the diagonal are read.
+    """
+    rows = Rows.from_csr(adjacency)
+    if not graph.is_directed():
+        upper = rows.indices >= rows.row_numbers()
+        rows = rows.keep(upper)
+        columns = take(columns, upper)
+    require_graph_room(rows.size)
+    nodes = np.fromiter(graph, object, len(graph))
+    incoming = rows.with_data(np.arange(rows.size)).transposed()
+    # `add_edges_from` spends most of its time on checks. Both ends share one attribute dict,
+    # which is the layout that NetworkX documents for its subclasses.
+    with collector_paused():
+        edges = np.fromiter(to_records(columns, rows.size), object, rows.size)
+        predecessors = graph._pred if graph.is_directed() else graph._adj
+        _fill(predecessors, nodes, incoming, edges[incoming.data])
+        _fill(graph._adj, nodes, rows, edges)

@@ -1,9 +1,7 @@
-"""The networks that users hold: plain NetworkX graphs."""
+"""The networks that users ask for, as plain NetworkX graphs, arrays and tables."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import networkx as nx
@@ -11,246 +9,217 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from simnet._engine.rows import Links, Rows
-from simnet._engine.search import best_entries, shared_counts
-from simnet._runtime.blocks import on_cluster, run_blocks, spans
-from simnet._typing import Array
-from simnet.errors import InputError, NoEdgeError, ParameterError, check_count
-from simnet.interactions.data import Interactions, check_data
-from simnet.interactions.ids import Id, find, locate
+from simnet._runtime.blocks import on_cluster
+from simnet.errors import ParameterError, check_count
+from simnet.interactions.data import Interactions
+from simnet.interactions.ids import Id
 from simnet.networks.builder import NetworkBuilder
-from simnet.networks.convert import (
-    GRAPH_BYTES_PER_EDGE,
-    check_graph,
-    own_rows,
-    require_graph_room,
-    to_graph,
-)
-from simnet.networks.rule import NetworkRule
-
-
-def side_of(data: Interactions, kind: str) -> tuple[pd.Index, Links]:
-    """The ids and the links of the users or of the items."""
-    check_data(data)
-    return (data.users, data.links) if kind == "user" else (data.items, data.links.flipped)
-
-
-def row_of(data: Interactions, kind: str, wanted: Id) -> Array:
-    """The position of one user or item, as an array."""
-    return locate(data.users, [wanted], kind) if kind == "user" else data.locate_items([wanted])
-
-
-def builder_for(
-    data: Interactions, kind: str, similarity: str, rule: dict[str, Any]
-) -> NetworkBuilder:
-    """The builder for a rule given as keywords."""
-    return NetworkBuilder(
-        side_of(data, kind)[1], NetworkRule.from_keywords(similarity=similarity, **rule)
-    )
-
-
-def _shared_block(shared: tuple[Rows, Rows, Array], span: slice) -> Array:
-    links, edges, members = shared
-    rows = np.arange(span.start, span.stop)
-    return shared_counts(links.take(members[rows]), edges.take(rows), links)
-
-
-def described_graph(
-    data: Interactions,
-    kind: str,
-    edges: Rows,
-    similarities: Array | None,
-    record: dict[str, Any],
-    *,
-    directed: bool,
-    members: Array | None = None,
-) -> nx.Graph:
-    """The graph of weighted `edges`, with the attributes that simnet's networks carry.
-
-    With `members`, `edges` has one row for each of them, and only they become nodes.
-    """
-    ids, links = side_of(data, kind)
-    members = np.arange(len(ids)) if members is None else members
-    require_graph_room(edges.size if directed else edges.size // 2)
-    blocks = run_blocks(
-        _shared_block, (links.rows, edges, members), spans(len(members), 512), "Edges"
-    )
-    columns = {
-        "weight": edges.data,
-        "similarity": similarities,
-        "shared": np.concatenate([np.empty(0, np.int64), *blocks]),
-    }
-    if len(members) < len(ids):
-        indices = np.searchsorted(members, edges.indices).astype(np.uint32)
-        edges = Rows(edges.indptr, indices, edges.data, len(members))
-    nodes = ids[members].tolist()
-    present = {name: column for name, column in columns.items() if column is not None}
-    graph = to_graph(nodes, edges, present, directed=directed)
-    graph.graph.update(record, kind=kind)
-    if data.reading.min_rating is not None:
-        graph.graph["min_rating"] = data.reading.min_rating
-    degrees = links.rows.lengths[members].tolist()
-    nx.set_node_attributes(graph, dict(zip(nodes, degrees, strict=True)), "links")
-    if kind == "item" and data.labels is not None:
-        nx.set_node_attributes(graph, dict(zip(nodes, data.titles(members), strict=True)), "label")
-    return graph
-
-
-def given_record(graph: nx.Graph, data: Interactions, kind: str) -> dict[str, Any]:
-    """What a model remembers about a graph that it is given as its network of this `kind`."""
-    other = check_graph(graph).graph.get("kind")
-    if other in ("user", "item", "bipartite") and other != kind:
-        raise InputError(f"Expected the {kind} network, and this is the {other} one.")
-    ids, links = side_of(data, kind)
-    counts = {node: n for node, n in graph.nodes(data="links") if isinstance(n, int | float)}
-    rows = find(ids, list(counts))
-    more = (np.array(list(counts.values())) > links.rows.lengths[rows]) & (rows >= 0)
-    return {"directed": graph.is_directed(), "other_links": bool(more.any())}
-
-
-def _rule_graph(
-    data: Interactions,
-    kind: str,
-    builder: NetworkBuilder,
-    edges: Rows,
-    members: Array | None = None,
-) -> nx.Graph:
-    rule = builder.rule
-    weights, record = builder.weighted(edges), rule.record()
-    return described_graph(
-        data, kind, weights, edges.data, record, directed=rule.directed, members=members
-    )
-
-
-def whole_graph(data: Interactions, kind: str, builder: NetworkBuilder) -> nx.Graph:
-    """The graph that `builder` gives, unless it would not fit."""
-    # An undirected edge is two entries of the adjacency.
-    builder.require_room(GRAPH_BYTES_PER_EDGE * (1 if builder.rule.directed else 0.6), "This graph")
-    return _rule_graph(data, kind, builder, builder.build())
+from simnet.networks.convert import check_graph
+from simnet.networks.given import ARRAY_LINKS
+from simnet.networks.network import Network
+from simnet.networks.rule import NetworkRule, rule_among
+from simnet.networks.sides import described, neighbor_table, row_of
+from simnet.networks.similarities import Similarity
 
 
 def user_network(
-    data: Interactions, similarity: str = "cosine", *, client: Any = None, **rule: Any
+    data: Interactions,
+    similarity: Similarity = "cosine",
+    *,
+    k: int | None = None,
+    fraction: float | None = None,
+    threshold: float | None = None,
+    power: float | None = None,
+    self_loops: bool = False,
+    idf: float | None = None,
+    lam: float | None = None,
+    client: Any = None,
 ) -> nx.Graph:
-    """The user similarity network, as a plain NetworkX graph.
+    """Build the user similarity network.
 
-    `similarity` is "cosine", "jaccard", "sorensen", "diffusion" or "degree". The `rule` may keep
-    each user's ``k``, or ``fraction``, nearest; keep similarities from a ``threshold`` up; and
-    raise weights to a ``power``. With none of those, a k is chosen for the data's size.
-    `NetworkRule` also describes ``self_loops``, ``idf`` and ``lam``.
+    The rules combine, and only positive similarities make edges. With none of `k`, `fraction`,
+    `threshold` and `power`, k is the square root of the number of users, held from 10 to 100.
 
-    An edge u -> v says that v is a neighbour of u. It carries ``weight``, ``similarity`` and
-    ``shared``, the number of items that both like. ``G.graph`` records the rule. The graph is
-    undirected when the rule is symmetric.
+    Parameters
+    ----------
+    data : Interactions
+        Who liked what.
+    similarity : str or callable, default "cosine"
+        "cosine", "jaccard", "sorensen", "diffusion" or "degree". Or a function
+        ``f(rows, everyone)``: it gets the links of a block of users and of all users as CSR
+        arrays, and returns their similarities, dense or sparse. Several threads may call it.
+    k : int, optional
+        Each user keeps this many nearest others. Ties go to the lower id.
+    fraction : float, optional
+        In place of `k`: each user keeps ``floor(fraction * users)`` (Gan's lambda).
+    threshold : float, optional
+        Only similarities of at least this make edges (Gan's delta).
+    power : float, optional
+        An edge's weight is its similarity to this power (Gan's beta). It prunes nothing.
+    self_loops : bool, default False
+        Adds an edge from each user to themselves, on top of their neighbours.
+    idf : float, optional
+        For "cosine": an item that k users like counts ``k ** -idf``.
+    lam : float, optional
+        For "degree": Liu's lambda, -1 by default.
+    client : dask.distributed.Client, optional
+        A cluster to compute the similarities on.
+
+    Returns
+    -------
+    networkx.Graph or networkx.DiGraph
+        An edge u -> v says that v is a neighbour of u. It carries ``weight``, ``similarity`` and
+        ``shared``, the number of items that both like. Nodes carry their number of ``links``,
+        and ``G.graph`` records the rule. The graph is undirected when the rule is symmetric.
+
+    References
+    ----------
+    .. [1] M. Gan, "Walking on a User Similarity Network towards Personalized Recommendations",
+       PLoS ONE 9(12): e114662, 2014.
+    .. [2] J.-G. Liu, T. Zhou, B.-H. Wang, Y.-C. Zhang and Q. Guo, "Degree correlation of bipartite
+       network on personalized recommendation", Int. J. Mod. Phys. C 21(1): 137-147, 2010.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> data = sn.datasets.sample()
+    >>> G = sn.user_network(data, k=30)
+    >>> len(G[42]), G[42][150]["shared"]
+    (30, 35)
+
+    A similarity of your own, here the number of shared items:
+
+    >>> G = sn.user_network(data, lambda rows, everyone: rows @ everyone.T, k=30)
+    >>> G[42][150]["weight"]
+    35.0
     """
-    with on_cluster(client):
-        return whole_graph(data, "user", builder_for(data, "user", similarity, rule))
+    return _whole_graph(data, "user", rule_among(locals()), client)
 
 
 def item_network(
-    data: Interactions, similarity: str = "cosine", *, client: Any = None, **rule: Any
+    data: Interactions,
+    similarity: Similarity = "cosine",
+    *,
+    k: int | None = None,
+    fraction: float | None = None,
+    threshold: float | None = None,
+    power: float | None = None,
+    self_loops: bool = False,
+    idf: float | None = None,
+    lam: float | None = None,
+    client: Any = None,
 ) -> nx.Graph:
-    """The item similarity network: `user_network` with users and items swapped."""
+    """Build the item similarity network: `user_network` with users and items swapped.
+
+    Parameters
+    ----------
+    data : Interactions
+        Who liked what.
+    similarity, k, fraction, threshold, power, self_loops, idf, lam
+        The rule, as in `user_network`.
+    client : dask.distributed.Client, optional
+        A cluster to compute the similarities on.
+
+    Returns
+    -------
+    networkx.Graph or networkx.DiGraph
+        As from `user_network`. Nodes also carry their ``label``, if the data has labels.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> G = sn.item_network(sn.datasets.sample(), k=10)
+    >>> len(G), len(G[31])
+    (300, 10)
+    """
+    return _whole_graph(data, "item", rule_among(locals()), client)
+
+
+def _whole_graph(data: Interactions, kind: str, rule: NetworkRule, client: Any) -> nx.Graph:
     with on_cluster(client):
-        return whole_graph(data, "item", builder_for(data, "item", similarity, rule))
+        return described(NetworkBuilder(data, kind, rule).network(), data, kind).to_graph()
 
 
 def user_adjacency(
-    data: Interactions, similarity: str = "cosine", *, client: Any = None, **rule: Any
+    data: Interactions,
+    similarity: Similarity = "cosine",
+    *,
+    k: int | None = None,
+    fraction: float | None = None,
+    threshold: float | None = None,
+    power: float | None = None,
+    self_loops: bool = False,
+    idf: float | None = None,
+    lam: float | None = None,
+    client: Any = None,
 ) -> sp.csr_array:
-    """The weights of `user_network` as a CSR array in the order of ``data.users``."""
-    with on_cluster(client):
-        return builder_for(data, "user", similarity, rule).build(weighted=True).to_csr()
+    """Compute the weights of `user_network`, without the time and memory that a graph takes.
 
+    Parameters
+    ----------
+    data : Interactions
+        Who liked what.
+    similarity, k, fraction, threshold, power, self_loops, idf, lam
+        The rule, as in `user_network`.
+    client : dask.distributed.Client, optional
+        A cluster to compute the similarities on.
 
-def edges_among(members: Array, rows_of: Callable[[Array], Rows], *, directed: bool) -> Rows:
-    """The members' rows, with only the edges to each other, unless their graph would not fit."""
-    parts, edges = [], 0
-    for span in spans(len(members), 256):
-        rows = rows_of(members[span])
-        parts.append(rows.keep(np.isin(rows.indices, members, kind="table")))
-        edges += parts[-1].size
-        require_graph_room(edges * len(members) // span.stop // (1 if directed else 2))
-    return Rows.stack(parts)
+    Returns
+    -------
+    scipy.sparse.csr_array
+        Users x users, in the order of ``data.users``. Row u holds u's neighbours.
 
-
-def neighborhood(data: Interactions, user: Id, similarity: str = "cosine", **rule: Any) -> nx.Graph:
-    """The part of `user_network` among `user` and their neighbours, without building the rest."""
-    builder = builder_for(data, "user", similarity, rule)
-    center = row_of(data, "user", user)
-    members = np.union1d(center, builder.rows(center).indices)
-    edges = edges_among(members, builder.rows, directed=builder.rule.directed)
-    graph = _rule_graph(data, "user", builder, edges, members)
-    graph.graph["center"] = data.users[center].tolist()[0]
-    return graph
-
-
-def _most_similar(
-    data: Interactions, kind: str, wanted: Id, n: int, similarity: str, rule: dict[str, Any]
-) -> pd.DataFrame:
-    builder = builder_for(data, kind, similarity, {**rule, "k": check_count("n", n)})
-    at = row_of(data, kind, wanted)
-    return neighbor_table(data, kind, at, builder.rows(at), "similarity")
-
-
-def neighbor_table(data: Interactions, kind: str, at: Array, row: Rows, value: str) -> pd.DataFrame:
-    """The neighbours in one `row`, of the user or item `at`, the strongest first."""
-    ids, links = side_of(data, kind)
-    row = row.keep(row.indices != at[0])
-    columns = {value: row.data, "shared": shared_counts(links.rows.take(at), row, links.rows)}
-    if kind == "item":
-        table = data.item_frame(row.indices, **columns)
-    else:
-        table = pd.DataFrame({"user": ids[row.indices], **columns})
-    return table.sort_values(value, ascending=False, kind="stable", ignore_index=True)
-
-
-def similar_users(
-    data: Interactions, user: Id, n: int = 10, similarity: str = "cosine", **rule: Any
-) -> pd.DataFrame:
-    """The `n` users most like `user`: ``user``, ``similarity`` and ``shared``."""
-    return _most_similar(data, "user", user, n, similarity, rule)
-
-
-def similar_items(
-    data: Interactions, item: Id, n: int = 10, similarity: str = "cosine", **rule: Any
-) -> pd.DataFrame:
-    """The `n` items most like `item`: ``item``, ``label``, ``similarity`` and ``shared``."""
-    return _most_similar(data, "item", item, n, similarity, rule)
-
-
-def bipartite_graph(data: Interactions) -> nx.Graph:
-    """The links as a graph on the nodes ``("user", id)`` and ``("item", id)``.
-
-    Nodes carry ``bipartite`` (0 for users) and items their ``label``. Edges carry whichever of
-    ``rating``, ``count`` and ``timestamp`` the data has.
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> sn.user_adjacency(sn.datasets.sample(), k=30).shape
+    (400, 400)
     """
-    require_graph_room(check_data(data).n_links)
-    graph = nx.Graph(kind="bipartite")
-    if data.reading.min_rating is not None:
-        graph.graph["min_rating"] = data.reading.min_rating
-    graph.add_nodes_from((("user", user) for user in data.users.tolist()), bipartite=0)
-    graph.add_nodes_from((("item", item) for item in data.items.tolist()), bipartite=1)
-    if data.labels is not None:
-        labels = {("item", item): label for item, label in data.labels.items()}
-        nx.set_node_attributes(graph, labels, "label")
-    links = data.to_frame().drop(columns="label", errors="ignore").to_dict("records")
-    graph.add_edges_from(
-        (("user", link.pop("user")), ("item", link.pop("item")), link) for link in links
-    )
-    return graph
+    builder = NetworkBuilder(data, "user", rule_among(locals()))
+    with on_cluster(client):
+        weights = builder.weights().to_csr()
+    setattr(weights, ARRAY_LINKS, builder.links.rows.lengths)
+    return weights
 
 
-def weight_attribute(graph: nx.Graph) -> str | None:
-    """``weight`` if every edge has one; else None, which counts each edge as 1."""
-    edges = graph.edges(data="weight")
-    return None if any(weight is None for *_, weight in edges) else "weight"
+def neighborhood(
+    data: Interactions,
+    user: Id,
+    similarity: Similarity = "cosine",
+    *,
+    k: int | None = None,
+    fraction: float | None = None,
+    threshold: float | None = None,
+    power: float | None = None,
+    self_loops: bool = False,
+    idf: float | None = None,
+    lam: float | None = None,
+) -> nx.Graph:
+    """Build the part of `user_network` around one user, without building the rest.
 
+    Parameters
+    ----------
+    data : Interactions
+        Who liked what.
+    user : id
+        The user at the centre.
+    similarity, k, fraction, threshold, power, self_loops, idf, lam
+        The rule, as in `user_network`.
 
-def ranking_attribute(graph: nx.Graph) -> str:
-    """What the edges are ranked by: ``similarity`` if they all have it, else ``weight``."""
-    edges = check_graph(graph).edges(data="similarity")
-    return "weight" if any(similarity is None for *_, similarity in edges) else "similarity"
+    Returns
+    -------
+    networkx.Graph or networkx.DiGraph
+        The user, their neighbours, and every edge among them. ``G.graph["center"]`` is the user.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> len(sn.neighborhood(sn.datasets.sample(), 42, k=30))
+    31
+    """
+    builder = NetworkBuilder(data, "user", rule_among(locals()))
+    network = builder.neighborhood(row_of(data, "user", user))
+    return described(network, data, "user").to_graph()
 
 
 def prune(
@@ -261,47 +230,124 @@ def prune(
     threshold: float | None = None,
     power: float | None = None,
 ) -> nx.Graph:
-    """A copy of `graph` under tighter rules, with every node and attribute kept.
+    """Copy a graph under tighter rules, with every node and attribute kept.
 
-    Edges are judged by ``similarity``, or by ``weight`` if some have none. Weights stay as
-    they are unless `power` is given. Self-loops stay.
+    Each edge is judged by its ``similarity``. One that has none is judged by its weight, less
+    the power that the graph's own rule applied. Self-loops stay.
+
+    Parameters
+    ----------
+    graph : networkx.Graph
+        Any weighted network.
+    k, fraction, threshold
+        Which edges stay, as in `user_network`.
+    power : float, optional
+        New weights: each similarity to this power. By default the weights stay as they are.
+
+    Returns
+    -------
+    networkx.Graph or networkx.DiGraph
+        A new graph. It is directed if `graph` is, or if each node keeps only its nearest.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> G = sn.user_network(sn.datasets.sample(), k=30)
+    >>> len(sn.prune(G, k=10)[42])
+    10
     """
     rule = NetworkRule(k=k, fraction=fraction, threshold=threshold, power=power)
     if check_graph(graph).is_multigraph():
         raise ParameterError("Cannot prune a multigraph. Merge its parallel edges first.")
-    nodes, values = own_rows(graph, by := ranking_attribute(graph))
-    kept = values.keep(best_entries(values, rule.limit(max(len(nodes), 1)), threshold))
-    sources = kept.row_numbers()
-    if (sources == kept.indices).all() and (values.row_numbers() != values.indices).any():
-        others = values.data[values.row_numbers() != values.indices]
-        raise NoEdgeError(
-            f"threshold={threshold:g} leaves no edge: the {by} here ranges from "
-            f"{others.min():.3g} to {others.max():.3g}."
-        )
-    pruned = nx.DiGraph() if graph.is_directed() or rule.keeps_nearest else nx.Graph()
-    pruned.graph.update(_tightened_record(graph, rule))
-    pruned.add_nodes_from(graph.nodes(data=True))
-    weights = rule.weights(kept.data).tolist()
-    for source, target, weight in zip(
-        sources.tolist(), kept.indices.tolist(), weights, strict=True
-    ):
-        attributes = graph[nodes[source]][nodes[target]] | ({"weight": weight} if power else {})
-        pruned.add_edges_from([(nodes[source], nodes[target], attributes)])
-    return pruned
+    return Network.from_graph(graph).pruned(rule).to_graph()
 
 
-def _tightened_record(graph: nx.Graph, rule: NetworkRule) -> dict[str, Any]:
-    """The graph's attributes, with the tighter of its recorded rule and the new one."""
-    record, size = dict(graph.graph), max(len(graph), 1)
-    if rule.keeps_nearest:
-        before = record.get("k") or record.get("fraction", 1) * size
-        if (rule.limit(size) or size) <= before:
-            record = {
-                name: value for name, value in record.items() if name not in ("k", "fraction")
-            }
-        else:
-            rule = replace(rule, k=None, fraction=None)
-    if (rule.threshold or 0) < record.get("threshold", 0):
-        rule = replace(rule, threshold=None)
-    changes = {name: getattr(rule, name) for name in ("k", "fraction", "threshold", "power")}
-    return record | {name: value for name, value in changes.items() if value is not None}
+def _most_similar(data: Interactions, kind: str, wanted: Id, rule: NetworkRule) -> pd.DataFrame:
+    row = row_of(data, kind, wanted)
+    nearest = NetworkBuilder(data, kind, rule).rows(np.array([row]))
+    return neighbor_table(data, kind, row, nearest, "similarity")
+
+
+def similar_users(
+    data: Interactions,
+    user: Id,
+    n: int = 10,
+    similarity: Similarity = "cosine",
+    *,
+    threshold: float | None = None,
+    idf: float | None = None,
+    lam: float | None = None,
+) -> pd.DataFrame:
+    """List the users most like one user, with no model.
+
+    Parameters
+    ----------
+    data : Interactions
+        Who liked what.
+    user : id
+        Whose neighbours to list.
+    n : int, default 10
+        The most to list.
+    similarity, threshold, idf, lam
+        As in `user_network`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        ``user``, ``similarity`` and the number of ``shared`` items, the most similar first.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> sn.similar_users(sn.datasets.sample(), 42, n=3).shape
+    (3, 3)
+    """
+    k = check_count("n", n)
+    rule = NetworkRule(similarity=similarity, k=k, threshold=threshold, idf=idf, lam=lam)
+    return _most_similar(data, "user", user, rule)
+
+
+def similar_items(
+    data: Interactions,
+    item: Id,
+    n: int = 10,
+    similarity: Similarity = "cosine",
+    *,
+    threshold: float | None = None,
+    idf: float | None = None,
+    lam: float | None = None,
+) -> pd.DataFrame:
+    """List the items most like one item, with no model.
+
+    Parameters
+    ----------
+    data : Interactions
+        Who liked what.
+    item : id or label
+        Whose neighbours to list.
+    n : int, default 10
+        The most to list.
+    similarity, threshold, idf, lam
+        As in `user_network`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        ``item``, its ``label``, ``similarity`` and the number of ``shared`` fans, the most
+        similar first.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> list(sn.similar_items(sn.datasets.sample(), 31))
+    ['item', 'label', 'similarity', 'shared']
+    """
+    k = check_count("n", n)
+    rule = NetworkRule(similarity=similarity, k=k, threshold=threshold, idf=idf, lam=lam)
+    return _most_similar(data, "item", item, rule)
+
+
+def weight_attribute(graph: nx.Graph) -> str | None:
+    """``weight`` if every edge has one; else None, which counts each edge as 1."""
+    edges = graph.edges(data="weight")
+    return None if any(weight is None for *_, weight in edges) else "weight"

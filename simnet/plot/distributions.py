@@ -16,7 +16,6 @@ from simnet.analysis.structure import measure
 from simnet.errors import check_choice, check_number
 from simnet.interactions.data import Interactions
 from simnet.networks.builder import NetworkBuilder
-from simnet.networks.graphs import ranking_attribute
 from simnet.networks.rule import NetworkRule
 from simnet.plot.canvas import (
     CUT,
@@ -96,11 +95,11 @@ def similarity_distribution(
     the positive `similarity` values of up to 300 evenly spaced users with everyone.
     """
     if isinstance(source, Interactions):
-        builder = NetworkBuilder(source.links, NetworkRule(similarity=similarity, power=1))
+        builder = NetworkBuilder(source, "user", NetworkRule(similarity=similarity, power=1))
         values, name = builder.sample(_SAMPLE_USERS).data, f"{similarity} similarity"
     else:
-        name = ranking_attribute(source)
-        values = measure(source, name)
+        name = "similarity" if "similarity" in source.graph else "weight"
+        values = measure(source, "similarity")
         threshold = source.graph.get("threshold") if threshold is None else threshold
     ax = one_axes(ax)
     counts, edges = np.histogram(values, 60, (0, values.max(initial=0) or 1))

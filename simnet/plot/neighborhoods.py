@@ -11,17 +11,15 @@ from matplotlib.collections import LineCollection
 from matplotlib.patches import Circle, PathPatch
 from matplotlib.path import Path
 
-from simnet._engine.rows import Rows
-from simnet._engine.search import best_of
 from simnet._typing import Array
-from simnet.analysis.structure import edges_of
+from simnet.analysis.structure import network_of
 from simnet.analysis.wheel import OUTER, Wheel, make_wheel
 from simnet.interactions.data import Interactions
 from simnet.interactions.ids import Id
 from simnet.networks import graphs
 from simnet.networks.convert import node_of
-from simnet.networks.graphs import ranking_attribute, weight_attribute
-from simnet.networks.rule import NetworkRule
+from simnet.networks.network import Network
+from simnet.networks.rule import NetworkRule, prunes
 from simnet.plot.canvas import CUT, FAINT, GRID, INK, grid_of_axes, one_axes, shortened, verbatim
 from simnet.recommenders.base import Recommender
 
@@ -30,7 +28,7 @@ _MOST_SPOKES, _LABEL_SPACING = 80, np.radians(4.2)
 _LABEL_RADIUS, _INCHES_PER_LETTER = OUTER + 0.09, 0.056
 
 
-class _Around(NamedTuple):
+class _Neighbors(NamedTuple):
     """A user's neighbours. `values` rank them, and `measure` says what those are."""
 
     user: str
@@ -41,32 +39,36 @@ class _Around(NamedTuple):
     weights: Array
     shared: Array | None
     wheel: Wheel
+    spokes: Network  # the centre's own edges
 
 
-def _around(graph: Subject, user: Id) -> _Around:
+def _neighbors_of(graph: Subject, user: Id) -> _Neighbors:
     if isinstance(graph, Recommender):
         graph = graph.neighborhood(user)
     elif isinstance(graph, Interactions):
         graph = graphs.neighborhood(graph, user)
     user = node_of(graph, user)
-    part = graph.subgraph([user, *graph[user]])
-    by = "similarity" if ranking_attribute(part) == "similarity" else weight_attribute(part)
-    nodes, rows = edges_of(part, by)
-    own = rows.take(np.array([nodes.index(user)]))
-    others = [nodes[at] for at in own.indices]
-    among = Rows.from_csr(rows.to_csr()[own.indices][:, own.indices])
-    edges = [graph[user][other] for other in others]
-    shared = np.array([edge.get("shared", np.nan) for edge in edges], float)
-    measure = graph.graph.get("similarity", by) if by == "similarity" else "weight"
-    return _Around(
+    # Only the centre's surroundings are read, as the whole graph may be large.
+    part = network_of(
+        graph.subgraph([user, *graph[user]]), edge_attributes=["similarity", "shared"]
+    )
+    spokes = part.with_edges(part.sources() == part.position(user))
+    others = part.ids[spokes.weights.indices].tolist()
+    values = spokes.similarities()
+    shared = spokes.edge_numbers("shared")
+    measure = "weight"
+    if "similarity" in part.edge_attributes:
+        measure = graph.graph.get("similarity", "similarity")
+    return _Neighbors(
         user=str(graph.nodes[user].get("label", user)),
         kind="Item" if graph.graph.get("kind") == "item" else "User",
         measure=str(measure),
         labels=[shortened(graph.nodes[other].get("label", other), 20) for other in others],
-        values=own.values,
-        weights=np.array([edge.get("weight", 1) for edge in edges], float),
-        shared=None if np.isnan(shared).any() else shared,
-        wheel=make_wheel(own.values, among),
+        values=values,
+        weights=spokes.weights.data,
+        shared=None if np.isnan(shared).all() else np.nan_to_num(shared),
+        wheel=make_wheel(values, part.subnetwork(spokes.weights.indices)),
+        spokes=spokes,
     )
 
 
@@ -87,10 +89,10 @@ def _draw_scale(ax: Axes, wheel: Wheel, cut: float | None) -> None:
         ax.add_patch(Circle((0, 0), radius, fill=False, color=CUT, linestyle="--", linewidth=0.9))
 
 
-def _draw_labels(ax: Axes, around: _Around, kept: Array, points: Array) -> None:
+def _draw_labels(ax: Axes, neighbors: _Neighbors, kept: Array, points: Array) -> None:
     """Label the strongest neighbours that have room, on an outer ring."""
-    angles, labelled = around.wheel.angles, list[int]()
-    for at in np.argsort(-around.values, kind="stable"):
+    angles, labelled = neighbors.wheel.angles, list[int]()
+    for at in np.argsort(-neighbors.values, kind="stable"):
         if np.abs(angles[labelled] - angles[at]).min(initial=np.inf) >= _LABEL_SPACING:
             labelled.append(at)
     ends = _points(angles[labelled], _LABEL_RADIUS)
@@ -101,7 +103,7 @@ def _draw_labels(ax: Axes, around: _Around, kept: Array, points: Array) -> None:
         ax.text(
             x,
             y,
-            around.labels[at],
+            neighbors.labels[at],
             rotation=turn,
             rotation_mode="anchor",
             ha="right" if x < 0 else "left",
@@ -112,15 +114,17 @@ def _draw_labels(ax: Axes, around: _Around, kept: Array, points: Array) -> None:
         )
 
 
-def _draw_links(ax: Axes, around: _Around, kept: Array, weights: Array, points: Array) -> None:
-    wheel = around.wheel
+def _draw_links(
+    ax: Axes, neighbors: _Neighbors, kept: Array, weights: Array, points: Array
+) -> None:
+    wheel = neighbors.wheel
     for first, second in wheel.side_links[kept[wheel.side_links].all(axis=1)]:
         bend = (points[first] + points[second]) * 0.4
         path = Path([points[first], bend, points[second]], [Path.MOVETO, Path.CURVE3, Path.CURVE3])
         ax.add_patch(PathPatch(path, fill=False, color="#999999", linewidth=0.45, alpha=0.6))
-    spokes = np.argsort(-around.values, kind="stable")[:_MOST_SPOKES]
+    spokes = np.argsort(-neighbors.values, kind="stable")[:_MOST_SPOKES]
     spokes = spokes[kept[spokes]]
-    widest = 2.6 if len(around.values) <= 50 else 1.3
+    widest = 2.6 if len(neighbors.values) <= 50 else 1.3
     lines = LineCollection(
         list(np.stack([np.zeros((len(spokes), 2)), points[spokes]], axis=1)),
         colors=[wheel.colors[at] for at in spokes],
@@ -131,19 +135,21 @@ def _draw_links(ax: Axes, around: _Around, kept: Array, weights: Array, points: 
     ax.add_collection(lines)
 
 
-def _draw(ax: Axes, around: _Around, rule: NetworkRule) -> None:
-    wheel, count = around.wheel, len(around.values)
-    kept = best_of(around.values, rule.k, rule.threshold)
-    weights = rule.weights(around.values) if rule.power else around.weights
+def _draw(ax: Axes, neighbors: _Neighbors, rule: NetworkRule) -> None:
+    wheel, count = neighbors.wheel, len(neighbors.values)
+    pruned = neighbors.spokes.pruned(rule, allow_empty=True).weights
+    kept = np.isin(neighbors.spokes.weights.indices, pruned.indices)
+    weights = np.zeros(count)
+    weights[kept] = pruned.data
     points = _points(wheel.angles, wheel.radii)
-    cut = around.values[kept].min() if rule.k and 0 < kept.sum() < count else rule.threshold
+    cut = neighbors.values[kept].min() if rule.k and 0 < kept.sum() < count else rule.threshold
     _draw_scale(ax, wheel, cut)
-    _draw_links(ax, around, kept, weights, points)
-    _draw_labels(ax, around, kept, points)
+    _draw_links(ax, neighbors, kept, weights, points)
+    _draw_labels(ax, neighbors, kept, points)
     share = (
         np.ones(count) / 2
-        if around.shared is None
-        else around.shared / around.shared.max(initial=1)
+        if neighbors.shared is None
+        else neighbors.shared / neighbors.shared.max(initial=1)
     )
     ax.scatter(
         points[:, 0],
@@ -165,17 +171,17 @@ def _draw(ax: Axes, around: _Around, rule: NetworkRule) -> None:
         "bbox": box,
         "zorder": 4,
     }
-    ax.text(0, 0, shortened(around.user, 12), **centre, **verbatim())
+    ax.text(0, 0, shortened(neighbors.user, 12), **centre, **verbatim())
 
     cuts = [f"{rule.k} nearest"] * bool(rule.k)
-    cuts += [f"{around.measure} ≥ {rule.threshold:.3g}"] if rule.threshold is not None else []
-    cuts += [f"weight = {around.measure}^{rule.power:g}"] if rule.power else []
+    cuts += [f"{neighbors.measure} ≥ {rule.threshold:.3g}"] if rule.threshold is not None else []
+    cuts += [f"weight = {neighbors.measure}^{rule.power:g}"] if rule.power else []
     total = f"{count:,} neighbour{'s' * (count != 1)}"
-    title = f"{around.kind} {shortened(around.user, 32)}: "
-    title += f"{kept.sum():,} of {total}" if rule.prunes else total
+    title = f"{neighbors.kind} {shortened(neighbors.user, 32)}: "
+    title += f"{kept.sum():,} of {total}" if prunes(rule) else total
     ax.set_title("\n".join([title, ", ".join(cuts)]).strip(), size=11, **verbatim())
     longest = max(
-        (len(label) + sum(c >= "\u2e80" for c in label) for label in around.labels), default=0
+        (len(label) + sum(c >= "\u2e80" for c in label) for label in neighbors.labels), default=0
     )
     inches = np.multiply(ax.get_position(original=True).size, ax.figure.bbox.size).min()
     inches /= ax.figure.dpi
@@ -183,8 +189,8 @@ def _draw(ax: Axes, around: _Around, rule: NetworkRule) -> None:
     ax.set(xlim=(-reach, reach), ylim=(-reach - 0.1, reach), aspect="equal")
     ax.set_axis_off()
     if count:
-        key = [f"closer: higher {around.measure}", "colour: community"]
-        key += ["size: shared items"] * (around.shared is not None)
+        key = [f"closer: higher {neighbors.measure}", "colour: community"]
+        key += ["size: shared items"] * (neighbors.shared is not None)
         key += ["hollow: pruned"] * (not kept.all())
         ax.text(
             0, -reach - 0.07, " · ".join(key), ha="center", size=7.5, color="#555555", **verbatim()
@@ -207,9 +213,9 @@ def neighborhood(
     With `k`, `threshold` or `power`, it shows that rule's effect, and nobody moves.
     In place of a graph it takes a fitted model, or data for the default cosine network.
     """
-    around, rule = _around(graph, user), NetworkRule(k=k, threshold=threshold, power=power)
+    neighbors, rule = _neighbors_of(graph, user), NetworkRule(k=k, threshold=threshold, power=power)
     ax = one_axes(ax, (6.4, 6.7))
-    _draw(ax, around, rule)
+    _draw(ax, neighbors, rule)
     return ax
 
 
@@ -226,10 +232,10 @@ def pruning(
 
     By default `k` keeps a third of the neighbours, and `threshold` half.
     """
-    around = _around(graph, user)
+    neighbors = _neighbors_of(graph, user)
     if threshold is None:
-        threshold = float(f"{np.median(around.values):.3g}") if len(around.values) else 0.0
-    k = max(len(around.values) // 3, 1) if k is None else k
+        threshold = float(f"{np.median(neighbors.values):.3g}") if len(neighbors.values) else 0.0
+    k = max(len(neighbors.values) // 3, 1) if k is None else k
     rules = (
         NetworkRule(),
         NetworkRule(k=k),
@@ -238,5 +244,5 @@ def pruning(
     )
     axes = grid_of_axes(ax, 2, 2, (5.6, 5.9))
     for panel, rule in zip(axes.flat, rules, strict=True):
-        _draw(panel, around, rule)
+        _draw(panel, neighbors, rule)
     return axes

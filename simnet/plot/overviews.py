@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 
 from simnet.analysis.groups import describe_communities
 from simnet.analysis.positions import GREY, MOST_DISCS, Discs, arrange, community_color
-from simnet.analysis.structure import edges_of
+from simnet.analysis.structure import network_of
 from simnet.errors import ParameterError
 from simnet.interactions.data import Interactions
 from simnet.plot.canvas import INK, add_legend, one_axes, shortened
@@ -45,10 +45,11 @@ def overview(
     Edges are summed into the bands, so a large network stays readable. With `data`, the legend
     names the items that set each community apart.
     """
-    nodes, rows = edges_of(graph, weight)
+    network = network_of(graph, weight)
+    nodes = network.ids.tolist()
     if not nodes:
         raise ParameterError("The graph has no nodes.")
-    discs = arrange(rows, resolution, seed)
+    discs = arrange(network, resolution, seed)
     count = min(int(discs.community.max()) + 1, MOST_DISCS)
     ax = one_axes(ax, (10.5, 6.4))
     _draw_ties(ax, discs, count)

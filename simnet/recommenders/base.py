@@ -1,226 +1,220 @@
-"""What every recommender does, built on one method that scores a block of users."""
+"""What users call on every recommender. Each method here hands its work to one function."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import nullcontext
-from dataclasses import dataclass, fields
-from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
+from collections.abc import Iterator
+from dataclasses import dataclass
+from html import escape
+from typing import Any, Self
 
-import numpy as np
+import networkx as nx
 import pandas as pd
 
-from simnet._engine.kernels.lanes import LANES
-from simnet._engine.products import Block, as_rows
-from simnet._engine.rows import Rows
-from simnet._engine.top_n import ListRule
-from simnet._runtime.blocks import blas_threads, on_cluster, on_this_machine, run_blocks, spans
+from simnet._runtime.blocks import on_cluster
 from simnet._runtime.files import PathLike
-from simnet._runtime.memory import require_memory
-from simnet._typing import Array
-from simnet.errors import SimnetError, check_choice, check_count
+from simnet.errors import SimnetError
 from simnet.interactions.data import Interactions, check_data
-from simnet.interactions.ids import Id, Ids, locate
-from simnet.networks.graphs import (
-    described_graph,
-    edges_among,
-    neighbor_table,
-    row_of,
-    similar_items,
-    similar_users,
-)
-from simnet.recommenders.lists import joined, list_rule, list_table
-from simnet.recommenders.query import Parts, Query, explanation_table
-
-if TYPE_CHECKING:
-    import networkx as nx
-
-Result = TypeVar("Result")
-State = dict[str, Any]
-Score = Callable[[Query], Block]
-_BYTES_PER_LIST_ENTRY = 120
-# Up to this many scores, starting threads costs more than they save.
-_THREADED_FROM = 200_000
+from simnet.interactions.ids import Id, Ids
+from simnet.networks.sides import row_of
+from simnet.recommenders import lists, tables
+from simnet.recommenders.explanations import explanation_table
+from simnet.recommenders.fitted import Fitted, Stored, Training
+from simnet.recommenders.history import HistoryLike, one_row, read_history
+from simnet.recommenders.layer import Layer
+from simnet.recommenders.lists import Exclusions, ListOptions
+from simnet.recommenders.query import Query
+from simnet.recommenders.settings import Configurable
+from simnet.recommenders.storage import ModelFile, write_model_file
 
 
 @dataclass(eq=False, repr=False)
-class Recommender:
-    """A method with its settings, and once fitted, a model.
+class Recommender(Configurable):
+    """A method with its settings and, once fitted, a model.
 
-    A subclass is a dataclass of settings. It gives `_learn`, which returns what is worth
-    saving, `_use`, which gets ready to score with that, `_score` and `_explain`.
+    `method` makes one by name. Several threads may call one fitted model at once.
+
+    A subclass is a dataclass of settings, whose ``_learn`` returns a ``Fitted``. To try an idea
+    without a class, see `Scorer`.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> model = sn.method("rwnn").fit(sn.datasets.sample())
+    >>> isinstance(model, sn.Recommender), len(model.recommend(42, n=5))
+    (True, 5)
     """
 
-    # Whether scoring calls BLAS, which must then leave the threads to the blocks.
-    _uses_blas: ClassVar[bool] = False
-    _threaded: ClassVar[bool] = True
-    _block_rows = LANES
-    _source: ClassVar[str] = "network"
-
     def __post_init__(self) -> None:
-        self.name = type(self).__name__
-        self._data: Interactions | None = None
-        self._state: State = {}
-        self._had_network = False  # whether it is a copy of a model that was given a graph
-        self._check()
+        self._fitted: Fitted | None = None
+        # Whether it is a copy of a model that was given a graph, and has not been fitted since.
+        self._lacks_its_graph = False
+        super().__post_init__()
 
     def __setattr__(self, name: str, value: Any) -> None:
         # What was learnt belongs to the old setting, so the model must be fitted again.
         if name in self.__dataclass_fields__ and getattr(self, name, None) != value:
-            self.__dict__["_data"] = None
+            self._fitted = None
+            self._presets = getattr(self, "_presets", frozenset()) - {name}
         super().__setattr__(name, value)
 
-    def _check(self) -> None:
-        """Refuse settings that are out of range."""
-
-    def _learn(self, data: Interactions) -> State:
-        return {}
-
-    def _use(self, data: Interactions, state: State) -> None:
-        """Derive whatever scoring needs from `state`."""
-
-    def _score(self, query: Query) -> Block:
+    def _learn(self, training: Training) -> Fitted:
+        """Fit the method."""
         raise NotImplementedError
 
-    def _explain(self, query: Query, item: int) -> list[Parts]:
-        raise SimnetError(f"{self.name} cannot explain its scores.")
+    def _restore(self, data: Interactions, stored: Stored) -> Fitted:
+        """Undo `Fitted.stored`."""
+        return self._learn(Training(data))
 
-    def edges(self, kind: str, at: Array) -> Rows | None:
-        """The weights from the users or items at these rows to their neighbours, if it has any."""
-        return None
+    def _fit(self, training: Training) -> Self:
+        self._check()
+        self._fitted = self._learn(training)
+        self._lacks_its_graph = False
+        return self
 
-    def _scorer(self, users: int) -> Score:
-        """How to score this many users, for models with a quicker way when they are many."""
-        return self._score
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        """The settings, by name."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
-    @property
-    def in_effect(self) -> dict[str, Any]:
-        """The settings of the fitted model, with those that it chose itself filled in."""
-        _ = self.data
-        return self.settings | self._chosen()
-
-    def _chosen(self) -> dict[str, Any]:
-        return {}
-
-    def with_settings(self, /, **changes: Any) -> Self:
-        """An unfitted copy with some settings changed. A graph must be given to `fit` again."""
-        for name in changes:
-            check_choice(f"setting of {self.name}", name, self.settings)
-        copy = type(self)(**self._changed(changes))
-        copy.name, copy._had_network = self.name, self.has_given_network
+    def _copy(self, changes: dict[str, Any]) -> Self:
+        copy = super()._copy(changes)
+        copy._lacks_its_graph = needs_a_graph(self)
         return copy
 
-    def _changed(self, changes: dict[str, Any]) -> dict[str, Any]:
-        return self.settings | changes
+    def _layer(self, kind: str) -> Layer:
+        layers = fitted_state(self).layers()
+        if kind not in layers:
+            raise SimnetError(f"{self.name} has no {kind} network. Build one with {kind}_network.")
+        return layers[kind]
 
-    @property
-    def given_networks(self) -> dict[str, nx.Graph]:
-        """The graphs that were handed to `fit`, as keywords that would hand them over again."""
-        return {}
+    def __repr__(self) -> str:
+        fitted = f", fitted on {len(self.data.users):,} users" if self.is_fitted else ""
+        return f"<{self._call()}{fitted}>"
 
-    @property
-    def has_given_network(self) -> bool:
-        """Whether it was fitted on a graph of the user's, or is an unfitted copy of such."""
-        return self._had_network or any(name.startswith("given") for name in self._state)
-
-    @property
-    def knows_other_links(self) -> bool:
-        """Whether a given graph was built from more links than the model was fitted on."""
-        records = (self._state.get(name, {}) for name in ("given", "given_items"))
-        return any(record.get("other_links") for record in records)
-
-    @property
-    def _is_directed(self) -> bool:
-        return bool(self._state.get("given", {}).get("directed", False))
+    def _repr_html_(self) -> str:
+        columns = {"as given": self.settings}
+        state = "not fitted"
+        if self.is_fitted:
+            columns["in effect"] = self.in_effect
+            state = f"fitted on {self.data.summary().splitlines()[0]}"
+        table = pd.DataFrame(columns, dtype=object).dropna(how="all")
+        table = table.map(lambda value: "" if pd.isna(value) is True else str(value))
+        heading = f"<p><strong>{escape(self.name)}</strong>, {escape(state)}</p>"
+        return heading + (str(table.to_html(border=0)) if len(table) else "")
 
     @property
     def is_fitted(self) -> bool:
-        return self._data is not None
+        """Whether `fit` has run since the settings last changed.
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> sn.method().is_fitted
+        False
+        """
+        return self._fitted is not None
 
     @property
     def data(self) -> Interactions:
-        """The data that the model was fitted on."""
-        if self._data is None:
-            raise SimnetError(f"This {self.name} is not fitted yet. Call fit(data) first.")
-        return self._data
+        """The data that the model was fitted on.
 
-    def __repr__(self) -> str:
-        shown = [f"{name}={value!r}" for name, value in self.settings.items() if value is not None]
-        fitted = f", fitted on {len(self.data.users):,} users" if self.is_fitted else ""
-        return f"<{self.name}({', '.join(shown)}){fitted}>"
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> sn.method("popular").fit(sn.datasets.sample()).data.shape
+        (400, 300)
+        """
+        return fitted_state(self).data
+
+    @property
+    def in_effect(self) -> dict[str, Any]:
+        """The settings that the fitted model uses, with those that it chose itself filled in.
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> sn.Vote().fit(sn.datasets.sample()).in_effect["k"]
+        20
+        """
+        return self.settings | fitted_state(self).chosen()
+
+    @property
+    def given_networks(self) -> dict[str, nx.Graph]:
+        """The graphs that `fit` was given, as keywords that would give them again.
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> data = sn.datasets.sample()
+        >>> list(sn.Vote().fit(data, network=sn.user_network(data)).given_networks)
+        ['network']
+        """
+        keywords = {"user": "network", "item": "item_network"}
+        return {keywords[kind]: layer.graph() for kind, layer in _graph_layers(self).items()}
 
     def fit(self, data: Interactions, *, client: Any = None) -> Self:
-        """Learn from `data`, and return the model itself."""
-        return self._fit(data, client)
+        """Learn from the data.
 
-    def _fit(self, data: Interactions, client: Any, **given: Any) -> Self:
-        self._check()
+        Parameters
+        ----------
+        data : Interactions
+            Who liked what.
+        client : dask.distributed.Client, optional
+            A cluster to do the work on.
+
+        Returns
+        -------
+        Recommender
+            The model itself.
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> sn.method("ease").fit(sn.datasets.sample())
+        <ease(penalty=500.0), fitted on 400 users>
+        """
         with on_cluster(client):
-            return self._adopt(data, self._learn(check_data(data), **given))
-
-    def _adopt(self, data: Interactions, state: State) -> Self:
-        self._data = None  # an interruption must not leave half of one fit with half of another
-        self._use(data, state)
-        self._data, self._state, self._had_network = data, state, False
-        return self
-
-    def map_scores(
-        self, consume: Callable[[Rows, Array], Result], users: Array, label: str
-    ) -> Iterator[Result]:
-        """Yield ``consume(scores, rows)`` for block after block of the users at these rows."""
-        tasks = [users[span] for span in spans(len(users), max(self._block_rows, 4 * LANES))]
-        shared = (self.data, self._scorer(len(users)), consume, self._block_rows)
-        threaded = self._threaded and len(users) * len(self.data.items) > _THREADED_FROM
-        with blas_threads(1) if self._uses_blas else nullcontext():
-            for results in run_blocks(_consume_blocks, shared, tasks, label, threaded=threaded):
-                yield from results
-
-    def _lists(self, users: Array, rule: ListRule) -> Iterator[tuple[Array, Array]]:
-        return self.map_scores(rule.best, users, "Recommending")
-
-    def _item_scores(self, item: int) -> Array:
-        users = np.arange(len(self.data.users))
-        return np.concatenate(list(self.map_scores(_Column(item), users, "Scoring")))
-
-    def _rows_of(self, users: Ids | None) -> Array:
-        if users is None:
-            return np.arange(len(self.data.users), dtype=np.int64)
-        return locate(self.data.users, users, "user")
+            return self._fit(Training(check_data(data)))
 
     def recommend(
         self,
         users: Ids | None = None,
         n: int = 10,
         *,
-        exclude: Ids | None = None,
+        exclude: Exclusions | None = None,
         candidates: Ids | None = None,
         keep_seen: bool = False,
         client: Any = None,
     ) -> pd.DataFrame:
-        """The best `n` items for one user, many, or all.
+        """List the best items for one user, many, or all.
 
-        Items that a user has rated are left out. `keep_seen` lets the liked ones back in, but
-        never the disliked. `exclude` bars more items; `candidates` are the only ones allowed.
+        Parameters
+        ----------
+        users : id or list of ids, optional
+            By default, everyone.
+        n : int, default 10
+            The length of each list.
+        exclude : list of items, mapping or pandas.DataFrame, optional
+            Items to bar from every list. To bar different ones for each user, give a mapping of
+            user to items, or a table with the columns ``user`` and ``item``.
+        candidates : list of items, optional
+            The only items allowed, such as those in stock.
+        keep_seen : bool, default False
+            Lets the items that a user likes back in. Disliked ones always stay out.
+        client : dask.distributed.Client, optional
+            A cluster to score the users on.
 
-        The columns are ``user``, ``rank``, ``item``, ``score``, ``source`` and, if the data has
-        labels, ``label``. Rows with a score of 0 top up the list: their source is "popular".
+        Returns
+        -------
+        pandas.DataFrame
+            ``user``, ``rank``, ``item``, ``score``, ``source`` and, if the data has labels,
+            ``label``. Rows with a score of 0 top up the list: their source is "popular".
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> model = sn.method().fit(sn.datasets.sample())
+        >>> model.recommend([42, 7], n=3, exclude={42: [31]}).shape
+        (6, 6)
         """
-        (table,) = self.recommend_in_parts(
-            users,
-            n,
-            math.inf,
-            exclude=exclude,
-            candidates=candidates,
-            keep_seen=keep_seen,
-            client=client,
-        )
+        options = ListOptions(n, exclude, candidates, keep_seen)
+        (table,) = lists.list_tables(fitted_state(self), users, options, math.inf, client)
         return table
 
     def recommend_in_parts(
@@ -229,160 +223,304 @@ class Recommender:
         n: int,
         part_rows: float,
         *,
-        exclude: Ids | None = None,
+        exclude: Exclusions | None = None,
         candidates: Ids | None = None,
         keep_seen: bool = False,
         client: Any = None,
     ) -> Iterator[pd.DataFrame]:
-        """The table of `recommend`, in parts of about `part_rows` rows."""
-        data, rows = self.data, self._rows_of(users)
-        hidden = data.rated.keep(~data.pairs.is_link) if keep_seen else data.rated
-        rule = list_rule(self.data, n, hidden, exclude, candidates)
-        what, way_out = (
-            f"Lists of {rule.length:,} for {len(rows):,} users",
-            "Ask for fewer, or stream them to Parquet parts.",
-        )
-        require_memory(
-            _BYTES_PER_LIST_ENTRY * min(len(rows) * rule.length, part_rows), what, way_out
-        )
-        with on_cluster(client):
-            whole = len(rows) * rule.length <= part_rows
-            blocks = self._lists(rows, rule) if whole else Recommender._lists(self, rows, rule)
-            lists, first, done = [rule.finish(rule.start(0))], 0, 0
-            for block in blocks:
-                lists.append(block)
-                done += len(block[0])
-                if (done - first) * rule.length >= part_rows and done < len(rows):
-                    with on_this_machine():  # the caller's own work, between parts
-                        yield list_table(self.data, self._source, *joined(lists), rows[first:done])
-                    lists, first = lists[:1], done
-        yield list_table(self.data, self._source, *joined(lists), rows[first:])
+        """Give the table of `recommend` a part at a time, for when the whole would not fit.
+
+        Parameters
+        ----------
+        users, n, exclude, candidates, keep_seen, client
+            As in `recommend`.
+        part_rows : int
+            About how many rows each part has.
+
+        Returns
+        -------
+        iterator of pandas.DataFrame
+            The parts, in order. No user's list is split.
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> model = sn.method().fit(sn.datasets.sample())
+        >>> sum(len(part) for part in model.recommend_in_parts(None, 10, part_rows=1000))
+        4000
+        """
+        options = ListOptions(n, exclude, candidates, keep_seen)
+        return lists.list_tables(fitted_state(self), users, options, part_rows, client)
 
     def recommend_for(
         self,
-        history: Ids,
+        history: HistoryLike,
         n: int = 10,
         *,
         exclude: Ids | None = None,
         candidates: Ids | None = None,
         keep_seen: bool = False,
     ) -> pd.DataFrame:
-        """`recommend` for a newcomer who likes the items in `history`, with no refit."""
-        query = Query.of_history(self.data, history)
-        hidden = Rows.empty(1, query.links.width) if keep_seen else query.links
-        rule = list_rule(self.data, n, hidden, exclude, candidates)
-        scores = as_rows(self._score(query)) if query.links.size else hidden
-        return list_table(self.data, self._source, *rule.best(scores, np.zeros(1, np.int64)), None)
+        """List the best items for a newcomer, with no new fit.
 
-    def lists_through(self, user: int, edges: Rows, n: int) -> tuple[Array, Array]:
-        """The items and scores that the user at this row would get with each row of `edges`."""
-        rule, lists = list_rule(self.data, n, self.data.rated, None, None), []
-        for span in spans(edges.height, LANES):
-            users = np.full(span.stop - span.start, user, np.int64)
-            query = Query(
-                self.data.links.rows.take(users),
-                users,
-                edges.take(np.arange(span.start, span.stop)),
-            )
-            lists.append(rule.best(as_rows(self._score(query)), users))
-        return joined(lists)
+        Parameters
+        ----------
+        history : list, mapping, pandas.Series, pandas.DataFrame or matrix row
+            The items that the newcomer likes. Or their ratings or counts: by item, as a table
+            such as ``data.history`` gives, or as a row with a value for each of ``data.items``.
+            The data's own rule then says which are likes.
+        n, exclude, candidates, keep_seen
+            As in `recommend`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            As from `recommend`, without ``user``.
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> model = sn.method().fit(sn.datasets.sample())
+        >>> rated = model.recommend_for({1: 5, 7: 4, 13: 1})
+        >>> rated.equals(model.recommend_for([1, 7], exclude=[13]))
+        True
+        """
+        options = ListOptions(n, exclude, candidates, keep_seen)
+        return lists.newcomer_table(fitted_state(self), history, options)
 
     def scores(self, users: Ids | None = None) -> pd.DataFrame:
-        """The raw scores of every item, seen or not, with one row for each user."""
-        data, rows = self.data, self._rows_of(users)
-        what = f"Scores of {len(rows):,} users for {len(data.items):,} items"
-        require_memory(8 * len(rows) * len(data.items), what, "Ask for fewer users, or recommend.")
-        table, done = np.empty((len(rows), len(data.items))), 0
-        for block in self.map_scores(_dense, rows, "Scoring"):
-            table[done : done + len(block)] = block
-            done += len(block)
-        return pd.DataFrame(
-            table, data.users[rows].rename("user"), data.items.rename("item"), copy=False
-        )
+        """Give the raw score of every item, seen or not.
+
+        Parameters
+        ----------
+        users : id or list of ids, optional
+            By default, everyone.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each user and a column for each item.
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> sn.method().fit(sn.datasets.sample()).scores([42, 7]).shape
+        (2, 300)
+        """
+        return tables.score_table(fitted_state(self), users)
 
     def explain(self, user: Id, item: Id) -> pd.DataFrame:
         """Split a score into contributions, which add up to it.
 
-        ``via`` is a neighbour or, where ``kind`` is "item", one of the user's own items. For a
-        neighbour, ``has_item`` says whether they like the item themselves, ``shared`` counts
-        the items that both like, ``shared_items`` lists them from the rarest, and ``titles``
-        names the first three. For an item, ``titles`` is its title.
+        Parameters
+        ----------
+        user : id
+            Whose score it is.
+        item : id or label
+            Any item, recommended or not.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Each ``contribution`` and its ``share``, the largest first. ``via`` is a neighbour or,
+            where ``kind`` is "item", one of the user's own items, with its title in ``titles``.
+            For a neighbour, ``has_item`` says whether they like the item themselves, ``shared``
+            counts the items that both like, ``shared_items`` lists those from the rarest, and
+            ``titles`` names the first three.
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> model = sn.method("rwnn").fit(sn.datasets.sample())
+        >>> total = model.explain(42, item=31)["contribution"].sum()
+        >>> bool(abs(total - model.scores(42).loc[42, 31]) < 1e-12)
+        True
         """
-        rows = self._rows_of([user])
-        return self._explanation(Query.of_users(self.data, rows), item)
+        query = Query.of_users(self.data, lists.user_rows(self.data, [user]))
+        return explanation_table(fitted_state(self), query, item)
 
-    def explain_for(self, history: Ids, item: Id) -> pd.DataFrame:
-        """`explain` for a newcomer who likes the items in `history`."""
-        return self._explanation(Query.of_history(self.data, history), item)
+    def explain_for(self, history: HistoryLike, item: Id) -> pd.DataFrame:
+        """Split a newcomer's score into contributions.
 
-    def _explanation(self, query: Query, item: Id) -> pd.DataFrame:
-        at = int(self.data.locate_items([item])[0])
-        return explanation_table(self.data, query, at, self._explain(query, at))
+        Parameters
+        ----------
+        history
+            As in `recommend_for`.
+        item : id or label
+            Any item.
+
+        Returns
+        -------
+        pandas.DataFrame
+            As from `explain`.
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> model = sn.method("itemknn").fit(sn.datasets.sample())
+        >>> sorted(model.explain_for([1, 7], item=13)["via"])
+        [1, 7]
+        """
+        query = Query(one_row(read_history(self.data, history).liked, len(self.data.items)))
+        return explanation_table(fitted_state(self), query, item)
 
     def audience(self, item: Id, n: int = 10) -> pd.DataFrame:
-        """The `n` users with the highest scores for `item`, of those who have not rated it."""
-        data, at = self.data, int(self.data.locate_items([item])[0])
-        scores = self._item_scores(at).astype(np.float64)
-        scores[data.pairs.user_at[data.pairs.item_at == at]] = 0
-        best = np.argsort(-scores, kind="stable")[: check_count("n", n)]
-        best = best[scores[best] > 0]
-        ranks = np.arange(len(best)) + 1
-        return pd.DataFrame({"rank": ranks, "user": data.users[best], "score": scores[best]})
+        """List the users who score an item highest, of those who have not rated it.
+
+        Parameters
+        ----------
+        item : id or label
+            The item to find users for.
+        n : int, default 10
+            The most to list.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``rank``, ``user`` and ``score``.
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> sn.method().fit(sn.datasets.sample()).audience(31, n=3).shape
+        (3, 3)
+        """
+        return tables.audience_table(fitted_state(self), item, n)
 
     def similar_users(self, user: Id, n: int = 10) -> pd.DataFrame:
-        """The user's strongest neighbours in the model's network; with none, by cosine."""
-        return self._similar("user", user, n)
+        """List a user's strongest neighbours in the model's network or, with none, by cosine.
+
+        Parameters
+        ----------
+        user : id
+            Whose neighbours to list.
+        n : int, default 10
+            The most to list.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``user``, ``weight`` and the number of ``shared`` items.
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> len(sn.method().fit(sn.datasets.sample()).similar_users(42, n=3))
+        3
+        """
+        return tables.similar_table(fitted_state(self), "user", user, n)
 
     def similar_items(self, item: Id, n: int = 10) -> pd.DataFrame:
-        """The item's strongest neighbours in the model's item network; with none, by cosine."""
-        return self._similar("item", item, n)
+        """List an item's strongest neighbours in the model's network or, with none, by cosine.
 
-    def _similar(self, kind: str, wanted: Id, n: int) -> pd.DataFrame:
-        at = row_of(self.data, kind, wanted)
-        if (row := self.edges(kind, at)) is not None:
-            return neighbor_table(self.data, kind, at, row, "weight").head(check_count("n", n))
-        table = (similar_users if kind == "user" else similar_items)(self.data, wanted, n)
-        return table.rename(columns={"similarity": "weight"})
+        Parameters
+        ----------
+        item : id or label
+            Whose neighbours to list.
+        n : int, default 10
+            The most to list.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``item``, its ``label``, ``weight`` and the number of ``shared`` fans.
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> len(sn.method().fit(sn.datasets.sample()).similar_items(31, n=3))
+        3
+        """
+        return tables.similar_table(fitted_state(self), "item", item, n)
 
     def graph(self) -> nx.Graph:
-        """The user network that the model walks on, as a new graph."""
-        raise SimnetError(f"{self.name} has no user network. Build one with user_network(data).")
+        """Give the user network that the model scores on.
+
+        Returns
+        -------
+        networkx.Graph or networkx.DiGraph
+            A new graph. One that was given to `fit` comes back with all its attributes.
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> len(sn.Vote(k=5).fit(sn.datasets.sample()).graph()[42])
+        5
+        """
+        return self._layer("user").graph()
 
     def neighborhood(self, user: Id) -> nx.Graph:
-        """The part of `graph` among `user` and their neighbours, with weights and shared items."""
-        data, center = self.data, self._rows_of([user])
-        if (own := self.edges("user", center)) is None:
-            return self.graph()  # raises
-        members = np.union1d(center, own.indices)
-        rows_of = cast(Callable[[Array], Rows], partial(self.edges, "user"))
-        rows = edges_among(members, rows_of, directed=self._is_directed)
-        record = {"center": data.users[center].tolist()[0]}
-        return described_graph(
-            data, "user", rows, None, record, directed=self._is_directed, members=members
-        )
+        """Give the part of `graph` around one user, without building the rest.
+
+        Parameters
+        ----------
+        user : id
+            The user at the centre.
+
+        Returns
+        -------
+        networkx.Graph or networkx.DiGraph
+            The user, their neighbours, and every edge among them.
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> len(sn.Vote(k=5).fit(sn.datasets.sample()).neighborhood(42))
+        6
+        """
+        return self._layer("user").neighborhood(row_of(self.data, "user", user)).to_graph()
 
     def save(self, path: PathLike) -> None:
-        """Write the model, with its data, to one file that `load` reads."""
-        from simnet.recommenders.storage import save
+        """Write the model, with its data, to one file that `load` reads.
 
-        save(self, path)
+        Parameters
+        ----------
+        path : str or path
+            The file. It appears whole or not at all.
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> sn.method("popular").fit(sn.datasets.sample()).save("model.simnet")
+        """
+        fitted = fitted_state(self)
+        if not type(self).__module__.startswith("simnet."):
+            raise SimnetError(f"{self.name} runs your own code, which a model file cannot hold.")
+        stored = fitted.stored()
+        for name, value in self.settings.items():
+            if callable(value):
+                raise SimnetError(
+                    f"{name} is a function of yours, which a model file cannot hold. To save the "
+                    "network that it gave, fit a model without it on model.graph()."
+                )
+        presets = sorted(self._presets)
+        kind = type(self).__name__
+        write_model_file(
+            ModelFile(kind, self.name, self.settings, presets, self.data, stored), path
+        )
 
 
-def _consume_blocks(
-    shared: tuple[Interactions, Score, Callable[[Rows, Array], Result], int], users: Array
-) -> list[Result]:
-    data, score, consume, height = shared
-    blocks = (users[span] for span in spans(len(users), height))
-    return [consume(as_rows(score(Query.of_users(data, rows))), rows) for rows in blocks]
+def fitted_state(model: Recommender) -> Fitted:
+    """What the model has learnt."""
+    if model._fitted is None:
+        raise SimnetError(f"This {model.name} is not fitted yet. Call fit(data) first.")
+    return model._fitted
 
 
-def _dense(scores: Rows, _: Array) -> Array:
-    return scores.to_dense()
+def _graph_layers(model: Recommender) -> dict[str, Layer]:
+    layers = fitted_state(model).layers() if model.is_fitted else {}
+    return {
+        kind: layer
+        for kind, layer in layers.items()
+        if layer.network is not None and layer.network.origin == "graph"
+    }
 
 
-@dataclass
-class _Column:
-    item: int
+def needs_a_graph(model: Recommender) -> bool:
+    """Whether the model was fitted on a graph of the user's, or is an unfitted copy of such."""
+    return model._lacks_its_graph or bool(_graph_layers(model))
 
-    def __call__(self, scores: Rows, _: Array) -> Array:
-        return scores.column(self.item)
+
+def fitted_copy(model: Recommender, training: Training) -> Recommender:
+    """A copy of the model, fitted. The model itself stays as it is."""
+    return model.with_settings()._fit(training)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,17 +13,74 @@ import scipy.sparse as sp
 from simnet._engine.products import Block
 from simnet._engine.rows import Rows
 from simnet._typing import Array
-from simnet.errors import InputError, SimnetError, check_choice
-from simnet.interactions.data import Interactions
-from simnet.recommenders.base import Recommender, State
-from simnet.recommenders.query import Query
+from simnet.errors import InputError, SimnetError
+from simnet.networks.function_search import function_name
+from simnet.recommenders.base import Recommender
+from simnet.recommenders.fitted import Fitted, Stored, Training
+from simnet.recommenders.query import Parts, Query
+
+
+class Scorer(Recommender):
+    """Make a recommender of one function, to compare it with the others.
+
+    Parameters
+    ----------
+    learn : callable
+        ``learn(train, **settings)`` gets its own copy of the training `Interactions`, and returns
+        a function. That one gets an array of row numbers of ``train.matrix``, and returns those
+        users' scores for every item, dense or sparse. One thread calls it at a time.
+    name : str, optional
+        Its name in tables. By default the function's.
+    **settings
+        Passed to `learn`. They can be swept and tuned.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import simnet as sn
+    >>> def by_popularity(train, power=1.0):
+    ...     counts = train.matrix.sum(axis=0) ** power
+    ...     return lambda rows: np.tile(counts, (len(rows), 1))
+    >>> sn.Scorer(by_popularity, power=0.5).fit(sn.datasets.sample())
+    <by_popularity(power=0.5), fitted on 400 users>
+    """
+
+    def __init__(
+        self, learn: Callable[..., Callable[[Array], Any]], name: str | None = None, **settings: Any
+    ) -> None:
+        self._function = learn
+        self._settings = settings
+        self.__post_init__()
+        self.name = name or function_name(learn)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The settings that the function gets, by name.
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> sn.Scorer(print, rank=6).settings
+        {'rank': 6}
+        """
+        return dict(self._settings)
+
+    def _copy(self, changes: dict[str, Any]) -> Self:
+        return type(self)(self._function, self.name, **(self._settings | changes))
+
+    def _learn(self, training: Training) -> Fitted:
+        score = self._function(training.data.copy(), **self._settings)
+        if not callable(score):
+            raise InputError(f"{self.name} must return a function from rows to scores.")
+        return FittedScorer(training.data, self.name, _OneAtATime(score))
 
 
 class _OneAtATime:
     """A function that threads take turns to call, on a cluster's workers too."""
 
     def __init__(self, function: Callable[[Array], Any]) -> None:
-        self._function, self._lock = function, threading.Lock()
+        self._function = function
+        self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[type[_OneAtATime], tuple[Any]]:
         return _OneAtATime, (self._function,)
@@ -32,53 +90,32 @@ class _OneAtATime:
             return self._function(rows)
 
 
-class Scorer(Recommender):
-    """A recommender made from one function.
+@dataclass(frozen=True, eq=False)
+class FittedScorer(Fitted):
+    """The function that the user's `learn` returned."""
 
-    ``learn(train, **settings)`` gets the training `Interactions` and returns a function. That
-    one gets an array of rows of ``train.matrix``, and returns those users' scores for every
-    item, as a dense or sparse array. It is called from one thread at a time.
+    name: str
+    function: _OneAtATime
 
-    >>> def by_popularity(train, power=1.0):
-    ...     counts = train.matrix.sum(axis=0) ** power
-    ...     return lambda rows: np.tile(counts, (len(rows), 1))
-    >>> Scorer(by_popularity, power=0.5)
-    <by_popularity(power=0.5)>
-    """
+    allows_threads: ClassVar[bool] = False
 
-    _threaded: ClassVar[bool] = False
-    _block_rows = 256
+    def block_height(self) -> int:
+        return 256
 
-    def __init__(
-        self, learn: Callable[..., Callable[[Array], Any]], name: str | None = None, **settings: Any
-    ) -> None:
-        self._function, self._settings = learn, settings
-        self.__post_init__()
-        self.name = name or getattr(learn, "__name__", "scorer")
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        return dict(self._settings)
-
-    def with_settings(self, /, **changes: Any) -> Self:
-        for name in changes:
-            check_choice(f"setting of {self.name}", name, self._settings)
-        return type(self)(self._function, self.name, **(self._settings | changes))
-
-    def _learn(self, data: Interactions) -> State:
-        score = self._function(data, **self._settings)
-        if not callable(score):
-            raise InputError(f"{self.name} must return a function from rows to scores.")
-        return {"score": _OneAtATime(score)}
-
-    def _score(self, query: Query) -> Block:
+    def score(self, query: Query) -> Block:
         if query.users is None:
             raise SimnetError(f"{self.name} scores only the users that it was fitted on.")
-        given = self._state["score"](query.users.copy())
-        scores = np.asarray(given.toarray() if sp.issparse(given) else given)
+        answer = self.function(query.users.copy())
+        scores = np.asarray(answer.toarray() if sp.issparse(answer) else answer)
         wanted = (len(query.users), query.links.width)
         if scores.shape != wanted:
             raise InputError(f"{self.name} gave scores of shape {scores.shape}; expected {wanted}.")
         if not np.isfinite(scores).all():
             raise InputError(f"{self.name} gave NaN or infinite scores. Use a low finite score.")
         return Rows.from_dense(scores if scores.dtype == np.float32 else scores.astype(np.float64))
+
+    def explain(self, query: Query, item: int) -> list[Parts]:
+        raise SimnetError(f"{self.name} cannot explain its scores.")
+
+    def stored(self) -> Stored:
+        raise SimnetError(f"{self.name} runs your own code, which a model file cannot hold.")

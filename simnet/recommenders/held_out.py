@@ -6,10 +6,12 @@ import numpy as np
 
 from simnet._engine.top_n import ListRule
 from simnet.interactions.data import Interactions
-from simnet.recommenders.base import Recommender
+from simnet.recommenders.fitted import Fitted
 from simnet.splits import holdout
 
-_SHARE, _LIST_LENGTH, _MOST_JUDGED = 0.1, 20, 8000
+_SHARE = 0.1
+_LIST_LENGTH = 20
+_MOST_JUDGED = 8000
 
 
 class HeldOut:
@@ -22,14 +24,9 @@ class HeldOut:
         self._wanted = held.links.rows.take(self._users)
         self._rule = ListRule.shuffled(_LIST_LENGTH, self.train.links.rows, seed)
 
-    def gain(self, model: Recommender) -> float:
+    def gain(self, fitted: Fitted) -> float:
         """The held-out links that the model lists. Early places and light users count more."""
-        blocks = (
-            model.with_settings()
-            .fit(self.train)
-            .map_scores(self._rule.best, self._users, "Validating")
-        )
+        blocks = fitted.map_scores(self._rule.best, self._users, "Validating")
         hits = self._wanted.holds(np.concatenate([items for items, _ in blocks]))
-        return float(
-            (hits / np.sqrt(np.outer(self._wanted.lengths, np.arange(hits.shape[1]) + 1))).sum()
-        )
+        places = np.arange(hits.shape[1]) + 1
+        return float((hits / np.sqrt(np.outer(self._wanted.lengths, places))).sum())

@@ -1,51 +1,167 @@
-"""Lists as users meet them: their options going in, and the table coming out."""
+"""Lists of recommendations: their options going in, and the table coming out."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 
+from simnet._engine.kernels.lanes import LANES
+from simnet._engine.products import as_rows
 from simnet._engine.rows import Rows
 from simnet._engine.top_n import ListRule
+from simnet._runtime.blocks import on_cluster, on_this_machine, spans
+from simnet._runtime.memory import require_memory
 from simnet._typing import Array
 from simnet.errors import ParameterError, check_count
 from simnet.interactions.data import Interactions
-from simnet.interactions.ids import Ids
-from simnet.recommenders.query import known_items
+from simnet.interactions.ids import Id, Ids, as_list, locate
+from simnet.recommenders.fitted import Fitted
+from simnet.recommenders.history import (
+    HistoryLike,
+    column_named,
+    item_positions,
+    known_items,
+    one_row,
+    read_history,
+)
+from simnet.recommenders.query import Query
+
+# Items to bar from every list; or from some users' lists, as a mapping or a table of pairs.
+Exclusions: TypeAlias = Ids | Mapping[Id, Ids] | pd.DataFrame
+_BYTES_PER_LIST_ENTRY = 120
 
 
-def list_rule(
-    data: Interactions, n: int, hidden: Rows, exclude: Ids | None, candidates: Ids | None
-) -> ListRule:
-    """The rule for lists of `n`, with the options of `Recommender.recommend`."""
-    if isinstance(exclude, Mapping) or isinstance(candidates, Mapping):
-        raise ParameterError("exclude and candidates are lists of items, the same for all users.")
+class ListOptions(NamedTuple):
+    """The options of `Recommender.recommend`."""
+
+    n: int
+    exclude: Exclusions | None = None
+    candidates: Ids | None = None
+    keep_seen: bool = False
+
+
+def user_rows(data: Interactions, users: Ids | None) -> Array:
+    """The rows of these users, or of all."""
+    if users is None:
+        return np.arange(len(data.users), dtype=np.int64)
+    return locate(data.users, users, "user")
+
+
+def allowed_items(data: Interactions, exclude: Ids | None, candidates: Ids | None) -> Array:
+    """Which items may be listed. A stock list may name items that the data has never seen."""
     allowed = np.full(len(data.items), candidates is None)
     if candidates is not None:
-        allowed[data.locate_items(candidates)] = True
+        allowed[known_items(data, candidates, "candidates", needs_one=True)] = True
     if exclude is not None:
         allowed[known_items(data, exclude, "exclude")] = False
-    return ListRule.popular_first(check_count("n", n), hidden, data.links.columns.lengths, allowed)
+    return allowed
 
 
-def joined(blocks: list[tuple[Array, Array]]) -> tuple[Array, Array]:
-    """The items and the scores of several blocks of lists, as one block."""
-    items, scores = map(np.concatenate, zip(*blocks, strict=True))
-    return items, scores
+def _excluded_pairs(data: Interactions, exclude: Mapping[Id, Ids] | pd.DataFrame) -> sp.csr_array:
+    if isinstance(exclude, pd.DataFrame):
+        names = [column_named(exclude, "user"), column_named(exclude, "item")]
+        if None in names:
+            raise ParameterError("As a table, exclude needs the columns 'user' and 'item'.")
+        users, items = (exclude[name].tolist() for name in names)
+    else:
+        by_user = {user: as_list(items) for user, items in exclude.items()}
+        users = [user for user, items in by_user.items() for _ in items]
+        items = [item for items in by_user.values() for item in items]
+    rows = locate(data.users, users, "user")
+    columns = item_positions(data, items, "exclude")
+    known = columns >= 0
+    return sp.csr_array((np.ones(known.sum()), (rows[known], columns[known])), data.shape)
 
 
-def list_table(
-    data: Interactions, source: str, items: Array, scores: Array, users: Array | None
-) -> pd.DataFrame:
+def _list_rule(fitted: Fitted, hidden: Rows, options: ListOptions) -> ListRule:
+    allowed = allowed_items(fitted.data, options.exclude, options.candidates)
+    return ListRule.popular_first(check_count("n", options.n), hidden, fitted.popularity(), allowed)
+
+
+def users_list_rule(fitted: Fitted, options: ListOptions) -> ListRule:
+    """The rule for the lists of users whom the model knows."""
+    data = fitted.data
+    hidden = data.rated.keep(~data.pairs.is_link) if options.keep_seen else data.rated
+    if isinstance(options.exclude, Mapping | pd.DataFrame):
+        excluded = _excluded_pairs(data, options.exclude)
+        hidden = Rows.from_csr(hidden.to_csr() + excluded, ones=True)
+        options = options._replace(exclude=None)
+    return _list_rule(fitted, hidden, options)
+
+
+def list_tables(
+    fitted: Fitted, users: Ids | None, options: ListOptions, part_rows: float, client: Any
+) -> Iterator[pd.DataFrame]:
+    """The table of `Recommender.recommend`, in parts of about `part_rows` rows."""
+    rows = user_rows(fitted.data, users)
+    rule = users_list_rule(fitted, options)
+    entries = len(rows) * rule.length
+    require_memory(
+        _BYTES_PER_LIST_ENTRY * min(entries, part_rows),
+        f"Lists of {rule.length:,} for {len(rows):,} users",
+        "Ask for fewer, or stream them to Parquet parts.",
+    )
+    with on_cluster(client):
+        if entries <= part_rows:
+            blocks = fitted.lists(rows, rule, is_local=client is None)
+        else:  # a method's own way may hold every list at once
+            blocks = fitted.map_scores(rule.best, rows, "Recommending", is_local=client is None)
+        no_lists = rule.finish(rule.start(0))
+        part = [no_lists]
+        first = done = 0
+        for items, scores in blocks:
+            part.append((items, scores))
+            done += len(items)
+            if (done - first) * rule.length >= part_rows and done < len(rows):
+                with on_this_machine():  # the caller's own work, between parts
+                    yield _list_table(fitted, *_joined(part), rows[first:done])
+                part = [no_lists]
+                first = done
+    yield _list_table(fitted, *_joined(part), rows[first:])
+
+
+def newcomer_table(fitted: Fitted, history: HistoryLike, options: ListOptions) -> pd.DataFrame:
+    """The table of `Recommender.recommend_for`."""
+    width = len(fitted.data.items)
+    liked, disliked = read_history(fitted.data, history)
+    hidden = one_row(disliked if options.keep_seen else np.append(liked, disliked), width)
+    scores = Rows.empty(1, width)
+    if len(liked):
+        scores = as_rows(fitted.score(Query(one_row(liked, width))))
+    rule = _list_rule(fitted, hidden, options)
+    return _list_table(fitted, *rule.best(scores, np.zeros(1, np.int64)), None)
+
+
+def lists_through(fitted: Fitted, user: int, edges: sp.csr_array, n: int) -> tuple[Array, Array]:
+    """The items and scores that the user at this row would get with each row of `edges`."""
+    rule = users_list_rule(fitted, ListOptions(n))
+    lists = []
+    for span in spans(edges.shape[0], LANES):
+        users = np.full(span.stop - span.start, user, np.int64)
+        query = Query.of_users(fitted.data, users)._replace(edges=Rows.from_csr(edges[span]))
+        lists.append(rule.best(as_rows(fitted.score(query)), users))
+    return _joined(lists)
+
+
+def _joined(blocks: list[tuple[Array, Array]]) -> tuple[Array, Array]:
+    items, scores = zip(*blocks, strict=True)
+    return np.concatenate(items), np.concatenate(scores)
+
+
+def _list_table(fitted: Fitted, items: Array, scores: Array, users: Array | None) -> pd.DataFrame:
     """A row for each entry of the lists. A newcomer's list has no `users`."""
+    data = fitted.data
     row, place = np.nonzero(items >= 0)
-    listed, score = items[row, place], scores[row, place]
+    listed = items[row, place]
+    score = scores[row, place]
     columns: dict[str, Any] = {} if users is None else {"user": data.users.take(users[row])}
     columns |= {"rank": place + 1, "item": data.items.take(listed), "score": score}
-    columns["source"] = pd.array([source, "popular"], "str").take((score == 0).astype(np.intp))
+    sources = pd.Index([fitted.source, "popular"])
+    columns["source"] = sources.take((score == 0).astype(np.intp))
     if data.labels is not None:
         columns["label"] = data.labels.array.take(listed)
     return pd.DataFrame(columns, copy=False)

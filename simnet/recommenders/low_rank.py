@@ -16,72 +16,138 @@ from simnet._runtime.memory import require_memory
 from simnet._typing import Array
 from simnet.errors import ParameterError, check_count
 from simnet.interactions.data import Interactions
-from simnet.recommenders.base import Recommender, State
+from simnet.recommenders.base import Recommender
+from simnet.recommenders.fitted import Fitted, Stored, Training
 from simnet.recommenders.held_out import HeldOut
 from simnet.recommenders.query import Parts, Query
+from simnet.recommenders.settings import SearchSpace
 
-RANKS = (2, 4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)
+_RANKS = (2, 4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)
 # The search stops after this many ranks that are no better.
 _PATIENCE = 2
 
 
+@dataclass(frozen=True, eq=False)
+class FittedFactors(Fitted):
+    """A row of factors for each user, and a column of them for each item."""
+
+    user_factors: Array
+    item_factors: Array
+
+    uses_blas: ClassVar[bool] = True
+
+    def fold_in(self, links: Rows) -> Array:
+        """The factors of newcomers with these links."""
+        raise NotImplementedError
+
+    def factors(self, query: Query) -> Array:
+        """The factors of the users asked about."""
+        return self.fold_in(query.links) if query.users is None else self.user_factors[query.users]
+
+    def score(self, query: Query) -> Block:
+        return Rows.from_dense(self.factors(query) @ self.item_factors)
+
+    def block_height(self) -> int:
+        return 256
+
+    def chosen(self) -> dict[str, Any]:
+        return {"rank": len(self.item_factors)}
+
+    def stored(self) -> Stored:
+        return {"users": self.user_factors, "items": self.item_factors}
+
+
+class FittedSVD(FittedFactors):
+    """A score is linear in the user's links, so it splits by their own items."""
+
+    def fold_in(self, links: Rows) -> Array:
+        return np.asarray(links.to_csr() @ self.item_factors.T)
+
+    def explain(self, query: Query, item: int) -> list[Parts]:
+        own = query.links.indices
+        return [Parts("item", own, self.item_factors[:, item] @ self.item_factors[:, own])]
+
+
+class FittedNMF(FittedFactors):
+    """A score splits by factor."""
+
+    def fold_in(self, links: Rows) -> Array:
+        from scipy.optimize import nnls
+
+        return np.array([nnls(self.item_factors.T, row)[0] for row in links.to_dense()])
+
+    def explain(self, query: Query, item: int) -> list[Parts]:
+        parts = self.factors(query)[0] * self.item_factors[:, item]
+        return [Parts("factor", np.arange(len(parts)), parts)]
+
+
 @dataclass(eq=False, repr=False, kw_only=True)
 class _LowRank(Recommender):
-    """Its state is a row of factors for each user and a column for each item."""
-
     rank: int | None = None
     seed: int = 0
 
-    _uses_blas: ClassVar[bool] = True
-    _block_rows = 256
+    _state_type: ClassVar[type[FittedFactors]]
 
     def _check(self) -> None:
         self.rank = None if self.rank is None else check_count("rank", self.rank)
         self.seed = check_count("seed", self.seed, 0)
 
+    def _search_space(self, data: Interactions) -> SearchSpace:
+        ranks = [rank for rank in _RANKS if rank <= min(data.shape)]
+        return {"rank": ranks} if ranks else {}
+
     def _factorize(self, links: sp.csr_array, rank: int) -> tuple[Array, Array]:
         raise NotImplementedError
 
-    def _fold_in(self, links: Rows) -> Array:
-        raise NotImplementedError
+    def _learn(self, training: Training) -> Fitted:
+        return self._at_rank(training.data, self.rank or self._validated_rank(training.data))
 
-    def _chosen(self) -> dict[str, Any]:
-        return {"rank": len(self._state["items"])}
+    def _restore(self, data: Interactions, stored: Stored) -> Fitted:
+        return self._state_type(data, stored["users"], stored["items"])
 
-    def _learn(self, data: Interactions) -> State:
-        rank = self.rank or self._choose_rank(data)
+    def _at_rank(self, data: Interactions, rank: int) -> Fitted:
         if rank > min(data.shape):
             raise ParameterError(f"rank must be at most {min(data.shape):,} for this data.")
         require_memory(48 * rank * sum(data.shape), f"Factors of rank {rank:,}", "Lower the rank.")
         import sklearn.decomposition  # noqa: F401  # only a loaded library's threads can be limited
 
         with blas_threads(thread_count()):
-            users, items = self._factorize(data.matrix, rank)
-        return {"users": users, "items": np.ascontiguousarray(items)}
+            users, items = self._factorize(data.links.rows.to_csr(), rank)
+        return self._state_type(data, users, np.ascontiguousarray(items))
 
-    def _choose_rank(self, data: Interactions) -> int:
+    def _validated_rank(self, data: Interactions) -> int:
         """The rank whose lists find the most of a held-out tenth of the training links."""
-        if data.n_links < 2:
+        ranks = self._search_space(data).get("rank")
+        if data.n_links < 2 or not ranks:
             return 1
-        held, gains = HeldOut(data, self.seed), list[float]()
-        ranks = [rank for rank in RANKS if rank <= min(data.shape)]
+        held_out = HeldOut(data, self.seed)
+        gains: list[float] = []
         for rank in ranks:
-            gains.append(held.gain(self.with_settings(rank=rank)))
+            gains.append(held_out.gain(self._at_rank(held_out.train, rank)))
             if len(gains) - np.argmax(gains) > _PATIENCE:
                 break
-        return ranks[int(np.argmax(gains))] if gains else 1
-
-    def _factors(self, query: Query) -> Array:
-        users: Array = self._state["users"]
-        return self._fold_in(query.links) if query.users is None else users[query.users]
-
-    def _score(self, query: Query) -> Block:
-        return Rows.from_dense(self._factors(query) @ self._state["items"])
+        return int(ranks[int(np.argmax(gains))])
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class SVD(_LowRank):
-    """Truncated singular value decomposition. With no `rank`, validation chooses one."""
+    """Score by a truncated singular value decomposition of the links.
+
+    Parameters
+    ----------
+    rank : int, optional
+        The number of factors. By default it is chosen on a tenth of the training links.
+    seed : int, default 0
+        Seeds the decomposition and that choice.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> sn.method("svd", rank=6).fit(sn.datasets.sample()).in_effect
+    {'rank': 6, 'seed': 0}
+    """
+
+    _state_type = FittedSVD
 
     def _factorize(self, links: sp.csr_array, rank: int) -> tuple[Array, Array]:
         from sklearn.utils.extmath import randomized_svd
@@ -89,33 +155,33 @@ class SVD(_LowRank):
         *_, items = randomized_svd(links, rank, n_iter=7, random_state=self.seed % 2**32)
         return links @ items.T, items
 
-    def _fold_in(self, links: Rows) -> Array:
-        return np.asarray(links.to_csr() @ self._state["items"].T)
-
-    def _explain(self, query: Query, item: int) -> list[Parts]:
-        own, items = query.links.indices, self._state["items"]
-        return [Parts("item", own, items[:, item] @ items[:, own])]
-
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class NMF(_LowRank):
-    """Non-negative matrix factorisation. With no `rank`, validation chooses one."""
+    """Score by a non-negative matrix factorisation of the links.
+
+    Parameters
+    ----------
+    rank : int, optional
+        The number of factors. By default it is chosen on a tenth of the training links.
+    seed : int, default 0
+        Seeds the factorisation and that choice.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> model = sn.method("nmf", rank=6).fit(sn.datasets.sample())
+    >>> set(model.explain(42, 31)["kind"])
+    {'factor'}
+    """
+
+    _state_type = FittedNMF
 
     def _factorize(self, links: sp.csr_array, rank: int) -> tuple[Array, Array]:
         from sklearn import decomposition, exceptions
 
-        model = decomposition.NMF(
-            rank, init="nndsvd", tol=1e-3, max_iter=100, random_state=self.seed % 2**32
-        )
+        seed = self.seed % 2**32
+        model = decomposition.NMF(rank, init="nndsvd", tol=1e-3, max_iter=100, random_state=seed)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", exceptions.ConvergenceWarning)  # lists settle sooner
             return model.fit_transform(links), model.components_
-
-    def _fold_in(self, links: Rows) -> Array:
-        from scipy.optimize import nnls
-
-        return np.array([nnls(self._state["items"].T, row)[0] for row in links.to_dense()])
-
-    def _explain(self, query: Query, item: int) -> list[Parts]:
-        parts = self._factors(query)[0] * self._state["items"][:, item]
-        return [Parts("factor", np.arange(len(parts)), parts)]

@@ -1,4 +1,4 @@
-"""The named methods. To add one, list it here."""
+"""The methods by name. To add one, write its file and list it in `METHODS`."""
 
 from __future__ import annotations
 
@@ -6,11 +6,16 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from simnet.errors import check_choice
+from simnet._runtime.files import PathLike
+from simnet.errors import InputError, check_choice
 from simnet.recommenders.balanced import BalancedWalk
 from simnet.recommenders.base import Recommender
-from simnet.recommenders.item_based import EASE, ItemKNN, Popular, RP3Beta
+from simnet.recommenders.ease import EASE
+from simnet.recommenders.itemknn import ItemKNN
 from simnet.recommenders.low_rank import NMF, SVD
+from simnet.recommenders.popular import Popular
+from simnet.recommenders.rp3beta import RP3Beta
+from simnet.recommenders.storage import read_model_file
 from simnet.recommenders.vote import Vote
 from simnet.recommenders.walk import RandomWalk
 
@@ -37,22 +42,69 @@ Method = str | Recommender
 
 
 def method(name: str = DEFAULT_METHOD, **settings: Any) -> Recommender:
-    """An unfitted model of a named method, with its defaults changed by `settings`.
+    """Make an unfitted model of a named method.
 
-    The default is "balanced". Gan's walks are "rwpl", "rwnn" and "rwtf", and the votes "usim",
-    "uspl", "usnn" and "ustf"; Liu's is "mcf". The baselines are "probs", "nmf", "svd",
-    "popular", "itemknn", "rp3beta" and "ease". ``method(name).settings`` shows the settings.
+    Parameters
+    ----------
+    name : str, default "balanced"
+        One of `METHODS`. Gan's walks are "rwpl", "rwnn" and "rwtf", and the votes "usim", "uspl",
+        "usnn" and "ustf"; Liu's is "mcf". The baselines are "probs", "nmf", "svd", "popular",
+        "itemknn", "rp3beta" and "ease".
+    **settings
+        Changes to the method's settings, which differ from one to the next.
+        ``help(sn.method(name))`` describes them.
 
-    >>> method("rwnn", k=50).k
+    Returns
+    -------
+    Recommender
+        The model. Call its `fit` next.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> sn.method("rwnn", k=50).k
     50
     """
     name = name.lower() if isinstance(name, str) else name
     check_choice("method", name, METHODS)
     model = METHODS[name]()
     model.name = name
+    model._presets = frozenset(model.settings)
     return model.with_settings(**settings)
 
 
 def as_model(given: Method) -> Recommender:
     """The model itself, or a new one of that name."""
     return given if isinstance(given, Recommender) else method(given)
+
+
+def load(path: PathLike) -> Recommender:
+    """Read a model that `Recommender.save` wrote, in this or any earlier version.
+
+    Parameters
+    ----------
+    path : str or path
+        The model file. No code in it is run.
+
+    Returns
+    -------
+    Recommender
+        The fitted model, with its data.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> sn.method("ease").fit(sn.datasets.sample()).save("model.simnet")
+    >>> sn.load("model.simnet")
+    <ease(penalty=500.0), fitted on 400 users>
+    """
+    file = read_model_file(path)
+    classes = {type(make()).__name__: type(make()) for make in METHODS.values()}
+    try:
+        model = classes[file.class_name](**file.settings)
+        model._fitted = model._restore(file.data, file.state)
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"{path} is not a valid simnet model: {error!r}.") from error
+    model.name = file.name
+    model._presets = frozenset(file.presets)
+    return model

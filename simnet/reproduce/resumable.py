@@ -21,6 +21,7 @@ from simnet.evaluation.comparison import link_ranks
 from simnet.evaluation.experiments import Experiment, Trial, tagged
 from simnet.evaluation.metrics import METRICS
 from simnet.interactions.data import Interactions
+from simnet.recommenders.fitted import Training
 from simnet.splits import Split
 
 _TRIALS_PER_TASK, _TOP_RANKS = 6, 100
@@ -39,7 +40,7 @@ class Outcomes(NamedTuple):
 class _Forgiving(Experiment[dict[str, Array]]):
     """The paper's thresholds may leave no edge on other data, which must not end the run."""
 
-    def _attempt(self, trial: Trial, train: Interactions, test: Interactions) -> dict[str, Array]:
+    def _attempt(self, trial: Trial, train: Training, test: Interactions) -> dict[str, Array]:
         try:
             kept = super()._attempt(trial, train, test)
         except NoEdgeError:

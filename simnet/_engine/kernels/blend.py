@@ -20,9 +20,22 @@ class Scratch(NamedTuple):
 
     parts: Array  # three rows of scores, zero between users
     own_scores: Array  # three rows: the scores of the user's own items, while they are set aside
-    short: Array
-    keys: Array  # `short`, seen as integers
+    shortlist: Array
+    keys: Array  # `shortlist`, seen as integers
     found: Array
+
+
+def make_scratch(items: int, most_links: int) -> Scratch:
+    """Working arrays for users with up to `most_links` links."""
+    padded = (items // LANES + 1) * LANES
+    shortlist = np.empty(padded, np.float32)
+    return Scratch(
+        parts=np.zeros((3, padded), np.float32),
+        own_scores=np.empty((3, most_links), np.float32),
+        shortlist=shortlist,
+        keys=shortlist.view(np.int32),
+        found=np.empty(padded, np.uint32),
+    )
 
 
 @summing_helper
@@ -42,14 +55,14 @@ def _set_aside(scores: Array, own: Array, kept: Array) -> None:
 @helper
 def _strongest(scores: Array, wanted: int, scratch: Scratch) -> int:
     """List the columns of the `wanted` highest positive scores, and any that tie with the last."""
-    short, keys, found = scratch.short, scratch.keys, scratch.found
-    floor = np.float32(max(lower_bound(scores, len(scores), wanted, short, keys), 1e-30))
+    shortlist, keys, found = scratch.shortlist, scratch.keys, scratch.found
+    floor = np.float32(max(lower_bound(scores, len(scores), wanted, shortlist, keys), 1e-30))
     count = 0
     for start in range(0, len(scores), LANES):
         bits = lanes.at_least(lanes.load(scores, start), floor)
         while bits:
             lane, bits = lanes.pop_lowest(bits)
-            found[count], short[count] = start + lane, scores[start + lane]
+            found[count], shortlist[count] = start + lane, scores[start + lane]
             count += 1
     cut, kept = cut_key(keys, count, wanted, 64) if count > wanted else 0, 0
     for slot in range(count):
@@ -66,7 +79,7 @@ def blend(
     discount: Array,
     items: Rows,
     shares: Array,
-    stones: int,
+    sources: int,
     scratch: Scratch,
     factors: Array,
     out: Array,
@@ -74,9 +87,9 @@ def blend(
     """Write each user's scores to `out`, and the multipliers of their parts to `factors`.
 
     The parts are ``edges @ links * discount``, ``own_links @ items``, and one more step from the
-    best `stones` new items of that. Each is scaled to its length in the user's row of `shares`,
+    best `sources` new items of that. Each is scaled to its length in the user's row of `shares`,
     over the items that they have no link to.
-    Returns how many stones the last user had: they start `scratch.found`.
+    Returns how many sources the last user had: they start `scratch.found`.
     `out` is flat, with 64 spare places at its end.
     """
     by_user, by_item, onward = scratch.parts[0], scratch.parts[1], scratch.parts[2]
@@ -91,7 +104,7 @@ def blend(
             add_row(items, item, np.float32(1), by_item)
         for part in range(3):
             if part == 2 and shares[row, 2]:
-                count = _strongest(by_item, stones, scratch)
+                count = _strongest(by_item, sources, scratch)
                 for item in scratch.found[:count]:
                     add_row(items, item, by_item[item], onward)
             _set_aside(scratch.parts[part], own, scratch.own_scores[part])

@@ -38,8 +38,8 @@ class Scratch(NamedTuple):
 
     barred: Array  # between rows, true for the items that are not allowed
     values: Array
-    short: Array
-    keys: Array  # `short`, seen as integers
+    shortlist: Array
+    keys: Array  # `shortlist`, seen as integers
 
 
 @helper
@@ -116,7 +116,9 @@ def best_of_rows(
         for slot in range(len(scores), len(scores) + LANES):
             values[slot] = -np.inf
         # A bound found first spares the heap nearly all the scores that it would later evict.
-        floor = lower_bound(values, len(scores), heaps.scores.shape[1], scratch.short, scratch.keys)
+        floor = lower_bound(
+            values, len(scores), heaps.scores.shape[1], scratch.shortlist, scratch.keys
+        )
         for start in range(0, len(scores), LANES):
             bits = lanes.at_least(lanes.load(values, start), floor if floor > 0 else -np.inf)
             while bits:

@@ -9,7 +9,7 @@ import numpy as np
 from simnet._engine.kernels import lanes
 from simnet._engine.kernels.jit import entries, helper, kernel
 from simnet._engine.kernels.lanes import LANES
-from simnet._engine.kernels.overlap import Scratch, Shard, compare, least_merit, similarity_of
+from simnet._engine.kernels.overlap import Scratch, Shard, compare, least_estimate, similarity_of
 from simnet._engine.kernels.selection import cut_and_ties, key_of, lower_bound
 from simnet._engine.rows import Rows
 from simnet._typing import Array
@@ -57,7 +57,7 @@ def nearest(
     They come from `shard` and from `so_far`, the result for the shards before it.
     ``selves[q]`` is query q's own row, or -1. Returns how many queries fitted in `out`.
     """
-    merits, keys, discount = scratch.merits, scratch.keys, shard.discount
+    estimates, keys, discount = scratch.estimates, scratch.keys, shard.discount
     written = 0
     for query in range(len(selves)):
         # Room for k neighbours, a self-loop, and one more that is written and then rejected.
@@ -70,14 +70,14 @@ def nearest(
 
         passed, worst = 0, np.inf
         is_short = so_far.indptr[query + 1] - so_far.indptr[query] < k
-        floor = lower_bound(merits, count, k + 1, scratch.short, keys) if is_short else 0.0
+        floor = lower_bound(estimates, count, k + 1, scratch.shortlist, keys) if is_short else 0.0
         for entry in entries(so_far.indptr, query):
             if so_far.indices[entry] != selves[query]:
                 keys[passed], worst = key_of(so_far.data[entry]), min(worst, so_far.data[entry])
                 passed += 1
-        floor = max(floor, least_merit(worst if passed == k else threshold, own, discount))
+        floor = max(floor, least_estimate(worst if passed == k else threshold, own, discount))
         for start in range(0, count, LANES):
-            bits = lanes.at_least(lanes.load(merits, start), floor)
+            bits = lanes.at_least(lanes.load(estimates, start), floor)
             while bits:
                 lane, bits = lanes.pop_lowest(bits)
                 slot = start + lane

@@ -46,9 +46,9 @@ class Scratch(NamedTuple):
     counts: Array
     found: Array
     shared: Array
-    merits: Array
-    short: Array
-    keys: Array  # `short`, seen as integers, which order as the positive floats do
+    estimates: Array
+    shortlist: Array
+    keys: Array  # `shortlist`, seen as integers, which order as the positive floats do
     marks: Array
     bit_start: Array
     bit_weight: Array
@@ -132,41 +132,41 @@ def _share_with_overlapping(columns: Array, shard: Shard, scratch: Scratch) -> i
             sums[row] += weight
     for slot in range(count):
         row = found[slot]
-        scratch.shared[slot], scratch.short[slot] = sums[row], shard.others[row]
+        scratch.shared[slot], scratch.shortlist[slot] = sums[row], shard.others[row]
         sums[row] = 0.0
     return count
 
 
 @helper
 def _rate(count: int, own: float, others: Array, discount: float, scratch: Scratch) -> None:
-    """Give merits that order as the similarities do. A product's needs no root and no division."""
-    shared, merits = scratch.shared, scratch.merits
+    """Give estimates that order as the similarities do. A product's need no root or division."""
+    shared, estimates = scratch.shared, scratch.estimates
     if discount == PRODUCT:
         for slot in range(count):
-            merits[slot] = shared[slot] * shared[slot] * others[slot]
+            estimates[slot] = shared[slot] * shared[slot] * others[slot]
     else:
         for slot in range(count):
-            merits[slot] = similarity_of(shared[slot], own, others[slot], discount)
+            estimates[slot] = similarity_of(shared[slot], own, others[slot], discount)
     for slot in range(count, (count + LANES - 1) // LANES * LANES):
-        merits[slot] = 0.0
+        estimates[slot] = 0.0
 
 
 @helper
-def least_merit(similarity: float, own: float, discount: float) -> float:
-    merit = similarity * similarity * own if discount == PRODUCT else similarity
-    return max(merit * JUST_BELOW, _TINY)
+def least_estimate(similarity: float, own: float, discount: float) -> float:
+    estimate = similarity * similarity * own if discount == PRODUCT else similarity
+    return max(estimate * JUST_BELOW, _TINY)
 
 
 @helper
 def compare(columns: Array, own: float, shard: Shard, scratch: Scratch) -> int:
-    """Fill `shared` and `merits`. Returns how many rows `found` lists, or -1 for all rows."""
+    """Fill `shared` and `estimates`. Returns how many rows `found` lists, or -1 for all rows."""
     work = 0
     for column in columns:
         work += shard.stops[column] - shard.starts[column]
         lanes.prefetch(shard.holders, shard.starts[column])
     if _OVERLAPPING_COST * work < len(shard.totals):
         count = _share_with_overlapping(columns, shard, scratch)
-        _rate(count, own, scratch.short, shard.discount, scratch)
+        _rate(count, own, scratch.shortlist, shard.discount, scratch)
         return count
     if shard.is_weighted:
         _weigh_with_all(columns, shard, scratch)

@@ -47,10 +47,10 @@ def cut_and_ties(keys: Array, count: int, k: int) -> tuple[int, int]:
 
 
 @helper
-def lower_bound(values: Array, count: int, wanted: int, short: Array, keys: Array) -> float:
+def lower_bound(values: Array, count: int, wanted: int, shortlist: Array, keys: Array) -> float:
     """A bound that `wanted` of the `values` reach, from the maxima of twice as many groups.
 
-    `keys` is the working array `short`, seen as integers.
+    `keys` is the working array `shortlist`, seen as integers.
     """
     groups = (2 * wanted // LANES + 1) * LANES
     if count < 2 * groups:
@@ -59,9 +59,9 @@ def lower_bound(values: Array, count: int, wanted: int, short: Array, keys: Arra
         best = lanes.zeros(values)
         for start in range(first, count, groups):
             best = lanes.larger(best, lanes.load(values, start))
-        lanes.store(short, first, best)
+        lanes.store(shortlist, first, best)
     keys[0] = cut_key(keys, groups, wanted, 20)
-    return float(short[0]) * JUST_BELOW
+    return float(shortlist[0]) * JUST_BELOW
 
 
 @helper

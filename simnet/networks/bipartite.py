@@ -1,0 +1,57 @@
+"""The links themselves as a graph of users and items."""
+
+from __future__ import annotations
+
+import networkx as nx
+import numpy as np
+import scipy.sparse as sp
+
+from simnet._engine.rows import offsets
+from simnet.interactions.data import Interactions, check_data
+from simnet.networks.convert import add_edges, require_graph_room
+
+
+def bipartite_graph(data: Interactions) -> nx.Graph:
+    """Turn the links into a graph of users and items.
+
+    Parameters
+    ----------
+    data : Interactions
+        Who liked what.
+
+    Returns
+    -------
+    networkx.Graph
+        Its nodes are ``("user", id)`` and ``("item", id)``. They carry ``bipartite`` (0 for
+        users), and items their ``label``. Edges carry whichever of ``rating``, ``count`` and
+        ``timestamp`` the data has.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> data = sn.datasets.sample()
+    >>> sn.bipartite_graph(data).number_of_edges() == data.n_links
+    True
+    """
+    require_graph_room(check_data(data).n_links)
+    graph = nx.Graph(kind="bipartite")
+    if data.reading.min_rating is not None:
+        graph.graph["min_rating"] = data.reading.min_rating
+    graph.add_nodes_from((("user", user) for user in data.users.tolist()), bipartite=0)
+    graph.add_nodes_from((("item", item) for item in data.items.tolist()), bipartite=1)
+    if data.labels is not None:
+        labels = {("item", item): label for item, label in data.labels.items()}
+        nx.set_node_attributes(graph, labels, "label")
+
+    # The users come first among the nodes, so the links lie above the adjacency's diagonal.
+    links = data.links.rows
+    indptr = offsets(np.append(links.lengths, np.zeros(len(data.items), np.int64)))
+    item_nodes = links.indices.astype(np.int64) + len(data.users)
+    adjacency = sp.csr_array((np.ones(links.size), item_nodes, indptr), (len(graph), len(graph)))
+    columns = {}
+    if data.pairs.values is not None:
+        columns[str(data.reading.value_name)] = data.pairs.values[data.pairs.is_link]
+    if data.pairs.times is not None:
+        columns["timestamp"] = data.pairs.times[data.pairs.is_link]
+    add_edges(graph, adjacency, columns)
+    return graph

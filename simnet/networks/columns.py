@@ -1,0 +1,95 @@
+"""Attributes of nodes or edges, between NetworkX's dict for each and an array for each name."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from enum import Enum
+from itertools import chain
+from numbers import Real
+from operator import methodcaller
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from simnet._typing import Array
+
+Columns: TypeAlias = Mapping[str, Array]
+
+
+class _Absent(Enum):
+    ABSENT = "absent"
+
+
+# In a column, marks a node or an edge that lacks the attribute.
+ABSENT = _Absent.ABSENT
+_ARRAY_TYPES = {float: np.float64, int: np.int64, bool: np.bool_}
+_UNCHANGING_TYPES = {*_ARRAY_TYPES, str, _Absent}
+
+
+def as_column(values: list[Any]) -> Array:
+    """The values as an array that gives them back exactly, and shares no list or dict with them."""
+    types = set(map(type, values))
+    for plain_type, dtype in _ARRAY_TYPES.items():
+        if types == {plain_type}:
+            with suppress(OverflowError):
+                return np.array(values, dtype)
+    if not types <= _UNCHANGING_TYPES:
+        values = [_own_copy(value) for value in values]
+    return np.fromiter(values, object, len(values))
+
+
+def _own_copy(value: Any) -> Any:
+    return copy.deepcopy(value) if isinstance(value, list | dict | set | np.ndarray) else value
+
+
+def to_columns(
+    records: Sequence[Mapping[str, Any]], names: Collection[str] | None = None, skip: str = ""
+) -> dict[str, Array]:
+    """A column for each attribute that some record has, among `names` if those are given."""
+    if names is not None and not names:
+        return {}
+    found = dict.fromkeys(chain.from_iterable(records))
+    wanted = [name for name in found if name != skip and (names is None or name in names)]
+    return {
+        name: as_column(list(map(methodcaller("get", name, ABSENT), records))) for name in wanted
+    }
+
+
+def to_records(columns: Columns, count: int) -> list[dict[str, Any]]:
+    """A new dict for each of the `count` rows of `columns`."""
+    records: list[dict[str, Any]] | None = None
+    for name, column in columns.items():
+        if records is None and column.dtype != object:
+            records = [{name: value} for value in column.tolist()]  # the quickest way to start
+            continue
+        records = records or [{} for _ in range(count)]
+        pairs = zip(records, column.tolist(), strict=True)
+        if column.dtype != object:
+            for record, value in pairs:
+                record[name] = value
+            continue
+        for record, value in pairs:
+            if value is not ABSENT:
+                record[name] = _own_copy(value)
+    return records or [{} for _ in range(count)]
+
+
+def as_numbers(column: Array) -> Array:
+    """A column as floats, with NaN wherever it holds no number."""
+    if column.dtype != object:
+        return column.astype(np.float64)
+    return np.array([value if isinstance(value, Real) else np.nan for value in column], np.float64)
+
+
+def is_present(column: Array) -> Array:
+    """Which rows have the attribute."""
+    if column.dtype != object:
+        return np.ones(len(column), bool)
+    return np.array([value is not ABSENT for value in column], bool)
+
+
+def take(columns: Columns, rows: Array) -> dict[str, Array]:
+    """These rows of every column."""
+    return {name: column[rows] for name, column in columns.items()}

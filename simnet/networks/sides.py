@@ -1,0 +1,87 @@
+"""What the data says about the nodes and edges of a network, of its users or of its items."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from simnet._engine.rows import Links, Rows
+from simnet._engine.search import shared_counts
+from simnet._runtime.blocks import run_blocks, spans
+from simnet._typing import Array
+from simnet.interactions.data import Interactions, check_data
+from simnet.interactions.ids import Id, locate_one
+from simnet.networks.columns import as_column
+from simnet.networks.network import Network
+
+_ROWS_PER_BLOCK = 512
+
+
+def ids_of(data: Interactions, kind: str) -> pd.Index:
+    """The ids of the users or of the items."""
+    return check_data(data).users if kind == "user" else check_data(data).items
+
+
+def links_of(data: Interactions, kind: str) -> Links:
+    """The links, with a row for each user or for each item."""
+    return check_data(data).links if kind == "user" else check_data(data).links.flipped
+
+
+def row_of(data: Interactions, kind: str, wanted: Id) -> int:
+    """The position of one user, or of one item by its id or label."""
+    if kind == "user":
+        return locate_one(check_data(data).users, wanted, kind)
+    return int(check_data(data).locate_items([wanted])[0])
+
+
+def _shared_block(shared: tuple[Rows, Rows], span: slice) -> Array:
+    links, edges = shared
+    rows = np.arange(span.start, span.stop)
+    return shared_counts(links.take(rows), edges.take(rows), links)
+
+
+def common_columns(matrix: sp.csr_array | Rows, pairs: sp.csr_array) -> Array:
+    """For each entry (u, v) of the square `pairs`, the columns that rows u and v both have."""
+    rows = matrix if isinstance(matrix, Rows) else Rows.from_csr(matrix, ones=True)
+    blocks = spans(rows.height, _ROWS_PER_BLOCK)
+    counts = run_blocks(_shared_block, (rows, Rows.from_csr(pairs)), blocks, "Edges")
+    return np.concatenate([np.empty(0, np.int64), *counts])
+
+
+def with_shared_counts(network: Network, data: Interactions, kind: str) -> Network:
+    """The network with ``shared`` on its edges: how many items, or fans, both ends have."""
+    rows = ids_of(data, kind).get_indexer(network.ids)
+    shared = common_columns(links_of(data, kind).rows.take(rows), network.weights)
+    return replace(network, edge_attributes={**network.edge_attributes, "shared": shared})
+
+
+def described(network: Network, data: Interactions, kind: str) -> Network:
+    """A network that was built from `data`, with the attributes that simnet's graphs carry."""
+    rows = ids_of(data, kind).get_indexer(network.ids)
+    nodes = {"links": links_of(data, kind).rows.lengths[rows]}
+    if kind == "item" and data.labels is not None:
+        nodes["label"] = as_column(data.titles(rows))
+    attributes = {**network.attributes, "kind": kind}
+    if data.reading.min_rating is not None:
+        attributes["min_rating"] = data.reading.min_rating
+    return replace(
+        with_shared_counts(network, data, kind),
+        attributes=attributes,
+        node_attributes={**nodes, **network.node_attributes},
+    )
+
+
+def neighbor_table(data: Interactions, kind: str, row: int, edges: Rows, name: str) -> pd.DataFrame:
+    """The neighbours of the user or item at `row`, the strongest first. `name` heads the values."""
+    links = links_of(data, kind).rows
+    edges = edges.keep(edges.indices != row)
+    shared = shared_counts(links.take(np.array([row])), edges, links)
+    columns = {name: edges.data, "shared": shared}
+    if kind == "item":
+        table = data.item_frame(edges.indices, **columns)
+    else:
+        table = pd.DataFrame({"user": data.users[edges.indices], **columns})
+    return table.sort_values(name, ascending=False, kind="stable", ignore_index=True)

@@ -1,0 +1,98 @@
+"""The two layers of the balanced walk: balanced user weights, and fitted item weights."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from simnet._engine.kernels import ridge
+from simnet._engine.kernels.lanes import LANES
+from simnet._engine.pruning import best_entries
+from simnet._engine.rows import Rows
+from simnet._runtime.blocks import run_blocks, spans
+from simnet._typing import Array
+from simnet.interactions.data import Interactions
+from simnet.networks.builder import NetworkBuilder
+from simnet.networks.columns import as_numbers
+from simnet.networks.network import Network
+from simnet.networks.rule import NetworkRule, rule_record
+from simnet.networks.shared_work import SharedWork
+from simnet.recommenders.layer import Layer
+
+ITEM_RULE = NetworkRule(k=ridge.MOST_NEIGHBORS, idf=0.25)
+_BALANCING_ROUNDS = 10
+_BYTES_PER_NEAREST_USER = 80
+_ITEMS_PER_BLOCK = 128
+
+
+def user_rule(k: int) -> NetworkRule:
+    """How users are linked before balancing."""
+    return NetworkRule(k=k, idf=0.35, power=2)
+
+
+def balanced_network(data: Interactions, k: int, work: SharedWork) -> Network:
+    """Link users if either is among the other's nearest, then even out everyone's strength.
+
+    Nodes carry what a newcomer needs in order to join: ``balance``, by which their weights were
+    multiplied, and ``floor``, the least weight before balancing that gets among their nearest.
+    """
+    builder = NetworkBuilder(data, "user", user_rule(k))
+    builder.require_room(_BYTES_PER_NEAREST_USER)
+    nearest = builder.weights(work, allow_empty=True)
+    has_any = nearest.lengths > 0
+    floor = np.zeros(nearest.height)
+    floor[has_any] = np.minimum.reduceat(nearest.data, nearest.indptr[:-1][has_any])
+    floor[nearest.lengths < k] = 0
+    weights = nearest.both_ways().to_csr()
+    del nearest
+
+    balance = np.ones(len(data.users))
+    for _ in range(_BALANCING_ROUNDS):
+        strengths = balance * (weights @ balance)
+        balance /= np.sqrt(np.where(strengths > 0, strengths, 1))
+    # The two factors are multiplied first, so that both directions round alike.
+    weights.data *= balance.repeat(np.diff(weights.indptr)) * balance[weights.indices]
+    record = rule_record(builder.rule) | {"layer": "balanced", "kind": "user"}
+    return Network(data.users, weights, False, record, {"balance": balance, "floor": floor})
+
+
+def newcomer_edges(layer: Layer, links: Rows) -> Rows:
+    """The edges that a new fit would give one newcomer, scaled to a strength of 1."""
+    similar = layer.builder.search.nearest(links)
+    edges = layer.builder.weighted(similar)
+    chosen = best_entries(similar, layer.builder.k, None, first=None)
+    chosen |= edges.data > _node_values(layer, "floor", np.inf)[edges.indices]
+    edges = edges.keep(chosen).scale_columns(_node_values(layer, "balance", 1.0))
+    return edges.with_data(edges.data / (edges.data.sum() or 1))
+
+
+def _node_values(layer: Layer, name: str, default: float) -> Array:
+    """An attribute of every user. One who is no node gets 0, so no newcomer is linked to them."""
+    assert layer.network is not None
+    values = np.zeros(layer.builder.size)
+    values[layer.members] = default
+    if name in layer.network.node_attributes:
+        numbers = as_numbers(layer.network.node_attributes[name])
+        values[layer.members] = np.where(numbers >= 0, numbers, default)
+    return values
+
+
+def fitted_item_network(data: Interactions, penalty: float, work: SharedWork) -> Network:
+    """For each item, the weights with which its nearest items best predict it."""
+    nearest = NetworkBuilder(data, "item", ITEM_RULE).weights(work, allow_empty=True)
+    shared = (nearest, data.links.columns, penalty)
+    blocks = run_blocks(_fit_block, shared, spans(nearest.height, _ITEMS_PER_BLOCK), "Item weights")
+    weights = np.concatenate(list(blocks))
+    fitted = nearest.with_data(weights.astype(np.float64)).keep(weights > 0)
+    record = {"layer": "fitted", "penalty": penalty, "kind": "item"}
+    return Network(data.items, fitted.to_csr(), True, record)
+
+
+def _fit_block(shared: tuple[Rows, Rows, float], span: slice) -> Array:
+    all_nearest, fans, penalty = shared
+    nearest = all_nearest.take(np.arange(span.start, span.stop))
+    seen = np.zeros(fans.width, np.uint64)
+    members = np.empty(LANES, np.uint32)
+    gram = np.zeros((LANES, LANES), np.float32)
+    weights = np.empty(nearest.size, np.float32)
+    ridge.fit_weights(span.start, nearest, fans, penalty, seen, members, gram, weights)
+    return weights
