@@ -5,7 +5,7 @@ import importlib
 import os
 import platform
 
-SUITES = ("peers", "startup", "explorer", "cluster", "accuracy", "scale", "netflix")
+SUITES = ("peers", "startup", "files", "explorer", "cluster", "accuracy", "scale", "netflix")
 
 
 def main() -> None:

@@ -85,7 +85,7 @@ def network(
         graph = session.saved.item_graph()
     else:
         graph = sn.item_network(session.data, client=session.client, **rule)
-    style = {
+    style: dict[str, Any] = {
         "communities": communities,
         "layout": layout,
         "attributes": attributes,

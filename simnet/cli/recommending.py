@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -125,7 +126,11 @@ def recommend(
         )
         show(table, output, raw)
     elif parts:
-        choices = {"exclude": exclude, "candidates": allowed, "keep_seen": keep_seen}
+        choices: dict[str, Any] = {
+            "exclude": exclude,
+            "candidates": allowed,
+            "keep_seen": keep_seen,
+        }
         sn.write_recommendations(model, parts, users or None, n, client=session.client, **choices)
     else:
         table = model.recommend(
