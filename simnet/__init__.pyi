@@ -29,7 +29,7 @@ from .export.networks import read_graphml as read_graphml
 from .export.networks import write_graphml as write_graphml
 from .export.networks import write_network as write_network
 from .export.parts import write_recommendations as write_recommendations
-from .export.tables import to_latex as to_latex
+from .export.latex import to_latex as to_latex
 from .export.tables import write_table as write_table
 from .interactions.data import Interactions as Interactions
 from .interactions.data import read_interactions as read_interactions

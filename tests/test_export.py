@@ -1,8 +1,14 @@
+"""Networks as files."""
+
+import datetime
+import gzip
 import io
 import json
 import math
 import os
+import tracemalloc
 import zipfile
+from collections import Counter
 from pathlib import Path
 
 import igraph
@@ -214,42 +220,6 @@ def test_bad_graphml_gets_a_clear_error(path):
         sn.read_graphml(path)
 
 
-def test_formulas_are_neutralised_in_csv_and_exact_elsewhere(tmp_path):
-    texts = ["=1+1", "+cmd", "-2+3", "@x", "\t=x", " =x", "-7", "a=b", "one\rtwo"]
-    table = pd.DataFrame({"label": texts, "score": -1 / 3})
-    with pytest.warns(sn.SimnetWarning, match="6 cells"):
-        sn.write_table(table, tmp_path / "safe.csv")
-    safe = pd.read_csv(tmp_path / "safe.csv")
-    assert (
-        safe["label"].tolist() == [f"'{text}" for text in texts[:6]] + texts[6:]
-        and (safe["score"] < 0).all()
-    )
-    sn.write_table(table, tmp_path / "raw.csv", raw=True)
-    for suffix in ("json", "jsonl", "parquet"):
-        sn.write_table(table, tmp_path / f"t.{suffix}")
-    records = table.to_dict("records")
-    assert pd.read_csv(tmp_path / "raw.csv")["label"].tolist() == texts
-    assert pd.read_parquet(tmp_path / "t.parquet").to_dict("records") == records
-    assert json.loads((tmp_path / "t.json").read_text()) == records
-    assert list(map(json.loads, (tmp_path / "t.jsonl").read_text().splitlines())) == records
-
-
-def test_latex_keeps_text_as_text():
-    assert r"\textbackslash{}input\{x\} 5\% \& \$ & 0.1235" in sn.to_latex(
-        pd.DataFrame({"a": [r"\input{x} 5% & $"], "b": [0.123456]})
-    )
-
-
-def test_parts_hold_the_same_lists(sample, tmp_path, monkeypatch):
-    monkeypatch.setattr("simnet.export.parts._ROWS_PER_PART", 500)
-    model = sn.method("rwnn").fit(sample)
-    sn.write_recommendations(model, tmp_path / "lists", n=5)
-    assert len(list((tmp_path / "lists").iterdir())) == 4
-    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "lists"), model.recommend(n=5))
-    with pytest.raises(sn.OutputError, match="already holds files"):
-        sn.write_recommendations(model, tmp_path / "lists")
-
-
 def test_attributes_never_take_the_place_of_a_formats_own_fields(tmp_path):
     graph = nx.Graph([(1, 2, {"source": "survey", "type": "friend"}), (2, 3, {"tags": {"a": 1}})])
     sn.write_network(graph, tmp_path / "n.csv")
@@ -263,3 +233,275 @@ def test_attributes_never_take_the_place_of_a_formats_own_fields(tmp_path):
         pd.DataFrame({"user": [np.inf]}, pd.Index([7], name="user")), tmp_path / "t.json"
     )
     assert json.loads((tmp_path / "t.json").read_text()) == [{"user_": 7, "user": None}]
+
+
+def through_cytoscape(path, *, own_columns=True, new_node=None):
+    """Save a file again by the rules of Cytoscape's writer.
+
+    It calls the graph directed, writes no data of the graph's, numbers the nodes afresh, uses
+    each column's name as the id of its key, and adds columns of its own.
+    """
+    old = etree.parse(path).getroot()
+    new = etree.Element("graphml", nsmap={None: old.nsmap[None]})
+    columns = {
+        key.get("id"): (key.get("for"), key.get("attr.name"), key.get("attr.type"))
+        for key in old.iterfind("{*}key")
+    }
+    own = {"SUID": "long", "name": "string", "shared name": "string", "selected": "boolean"}
+    added = [(scope, *column) for scope in ("node", "edge", "graph") for column in own.items()]
+    added += [("edge", name, "string") for name in ("interaction", "shared interaction")]
+    for scope, name, kind in [*(added if own_columns else []), *columns.values()]:
+        etree.SubElement(
+            new, "key", {"id": name, "for": scope, "attr.name": name, "attr.type": kind}
+        )
+    graph = etree.SubElement(new, "graph", edgedefault="directed", id="network.graphml")
+    elements = list(old.iter("{*}node", "{*}edge"))
+    if new_node:
+        elements.append(etree.Element("node", id=new_node))
+    serial = {element.get("id"): str(at + 1) for at, element in enumerate(elements)}
+    for at, element in enumerate(elements):
+        name = element.get("id") or f"{element.get('source')} (-) {element.get('target')}"
+        fields = {field: serial[value] for field, value in element.attrib.items()}
+        copy = etree.SubElement(graph, etree.QName(element).localname, fields)
+        values = {"SUID": str(at + 1), "name": name, "shared name": name, "selected": "false"}
+        values |= {"interaction": "-", "shared interaction": "-"} if copy.tag == "edge" else {}
+        values = values if own_columns else {}
+        values |= {columns[data.get("key")][1]: data.text for data in element}
+        for key, text in values.items():
+            etree.SubElement(copy, "data", key=key).text = text
+    etree.indent(new)
+    path.write_bytes(etree.tostring(new))
+
+
+@pytest.mark.parametrize("own_columns", [True, False])
+@pytest.mark.parametrize(
+    "rule",
+    [
+        {"threshold": 0.3},
+        {"threshold": 0.3, "self_loops": True, "power": 120},
+        {"k": 5},
+        {"similarity": "diffusion", "k": 5, "power": 30},
+    ],
+)
+def test_a_network_comes_back_from_cytoscape_as_it_left(small, path, rule, own_columns):
+    graph = sn.user_network(small, **rule)
+    graph.graph["made_from"] = {"links": small.n_links, "parts": ["a", "b"]}
+    graph.nodes[1]["name"] = "Ann"
+    sn.write_graphml(graph, path)
+    assert ("weight_exponent" in nx.read_graphml(path).graph) == ("power" in rule)
+    through_cytoscape(path, own_columns=own_columns)
+    back = sn.read_graphml(path)
+    assert type(back) is type(graph) and nx.utils.graphs_equal(back, graph)
+    pd.testing.assert_frame_equal(
+        sn.RandomWalk().fit(small, back).recommend(), sn.RandomWalk().fit(small, graph).recommend()
+    )
+
+
+def test_a_node_that_was_added_in_cytoscape_is_known_by_its_name(path):
+    sn.write_graphml(nx.Graph([(10, 20)]), path)
+    through_cytoscape(path, new_node="77")
+    assert list(sn.read_graphml(path)) == [10, 20, 77]
+
+
+def test_the_evidence_of_a_leak_survives_other_tools(small, path):
+    train, test = sn.splits.holdout(small)
+    sn.write_graphml(sn.user_network(small, threshold=0.2), path)
+    for save in (lambda: igraph.read(str(path)).write(str(path)), lambda: through_cytoscape(path)):
+        save()
+        model = sn.Vote().fit(train, network=sn.read_graphml(path))
+        with pytest.raises(sn.ParameterError, match="may have seen the test links"):
+            sn.evaluate(model, train, test)
+
+
+def test_edits_that_were_meant_are_kept(path):
+    sn.write_graphml(nx.Graph([(1, 2), (2, 3)], k=3, tags=["a"], note="x", empty=None), path)
+    plain = nx.read_graphml(path)
+    one_way = nx.DiGraph(**plain.graph | {"k": 4})
+    del one_way.graph["note"]
+    one_way.add_nodes_from(plain.nodes(data=True))
+    one_way.add_edges_from(plain.edges)
+    nx.write_graphml(one_way, path)
+    back = sn.read_graphml(path)
+    assert back.is_directed() and list(back.edges) == [(1, 2), (2, 3)]
+    assert back.graph == {"k": 4, "tags": ["a"], "empty": None}
+    mutual = plain.to_directed()
+    mutual.graph.clear()
+    nx.write_graphml(mutual, path)
+    assert set(sn.read_graphml(path).edges) == {(1, 2), (2, 1), (2, 3), (3, 2)}
+
+
+def test_networks_of_two_scales_that_were_merged_are_refused(path):
+    parts = []
+    for edge in [(1, 2, {"weight": 1e-60}), (3, 4, {"weight": 1.0})]:
+        sn.write_graphml(nx.Graph([edge]), path)
+        parts.append(nx.read_graphml(path))
+    nx.write_graphml(nx.union(*parts), path)
+    with pytest.raises(sn.InputError, match="differ in direction or in the scale"):
+        sn.read_graphml(path)
+
+
+def test_a_long_graph_attribute_is_not_repeated_on_every_node(path):
+    graph = nx.path_graph(200)
+    graph.graph.update(order=list(range(5000)), k=2)
+    sn.write_graphml(graph, path)
+    assert path.stat().st_size < 150_000 and sn.read_graphml(path).graph == graph.graph
+    through_cytoscape(path)
+    assert sn.read_graphml(path).graph == {"k": 2}
+
+
+def graphml(body, keys="", direction="undirected"):
+    return (
+        f'<graphml xmlns="http://graphml.graphdrawing.org/xmlns">{keys}'
+        f'<graph edgedefault="{direction}">{body}</graph></graphml>'
+    )
+
+
+@pytest.mark.parametrize(
+    ("direction", "first", "second"),
+    [("undirected", "", 'directed="true"'), ("directed", 'directed="false"', "")],
+)
+def test_undirected_edges_among_directed_ones_go_both_ways(path, direction, first, second):
+    edges = f'<edge source="1" target="2" {first}/><edge source="2" target="3" {second}/>'
+    path.write_text(graphml(f'{edges}<edge source="1" target="1" {first}/>', "", direction))
+    graph = sn.read_graphml(path)
+    assert type(graph) is nx.DiGraph and set(graph.edges) == {(1, 2), (2, 1), (2, 3), (1, 1)}
+    assert graph[1][2] is not graph[2][1]
+
+
+def test_what_other_writers_do_is_understood(path):
+    keys = """<key id="w" for="edge" attr.name="Weight" attr.type="float"><default>2</default></key>
+        <key id="n" attr.name="count" attr.type="integer"/><key id="note"/>
+        <key id="y" for="node" yfiles.type="nodegraphics"/>"""
+    body = """<desc>first</desc><edge id="e0" source="a" target="b"><desc>no data</desc></edge>
+        <node id="a"><data key="n"> 3 </data><data key="note"/></node>
+        <node id="group"><data key="n"/><graph edgedefault="undirected">
+          <node id="b"><data key="y"> <ShapeNode><Geometry x="1" y="2"/>
+            <NodeLabel>Bea</NodeLabel></ShapeNode></data></node>
+          <edge source="b" target="c"><data key="w">1.0E-5</data><data key="n"/></edge>
+        </graph></node>"""
+    text = graphml(body, keys)
+    path.write_text(text.replace(' xmlns="http://graphml.graphdrawing.org/xmlns"', ""))
+    packed = path.with_suffix(".gz")
+    packed.write_bytes(gzip.compress(text.encode("utf-16")))
+    for graph in map(sn.read_graphml, (path, packed)):
+        assert weights(graph) == {("a", "b"): 2.0, ("b", "c"): 1e-5}
+        assert dict(graph.nodes(data=True)) == {
+            "a": {"count": 3, "note": ""},
+            "b": {"label": "Bea", "x": 1.0, "y": 2.0},
+            "c": {},
+            "group": {},
+        }
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "no element found"),
+        ("<html><body/></html>", "holds no graph"),
+        (graphml("<node/>"), "lacks a field.*'id'"),
+        (graphml("<hyperedge/>"), "hyperedges"),
+        (graphml('<node id="1"><data key="a">1</data></node>'), "'a' is not declared"),
+        (
+            graphml(
+                '<edge source="1" target="2"><data key="w">0,5</data></edge>',
+                '<key id="w" attr.name="weight" attr.type="double"/>',
+            ),
+            "'0,5' is not of the type declared for 'weight'",
+        ),
+    ],
+)
+def test_a_fault_in_a_file_is_named(path, text, cause):
+    path.write_text(text)
+    with pytest.raises(sn.InputError, match=cause):
+        sn.read_graphml(path)
+
+
+def test_dates_lists_and_numpy_values_are_written_as_what_they_are(path):
+    moment = np.datetime64("2020-01-02T03:04:05", "ns")
+    values = {
+        "moment": (moment, "2020-01-02 03:04:05"),
+        "stamp": (pd.Timestamp(moment, tz="UTC"), "2020-01-02 03:04:05+00:00"),
+        "day": (datetime.date(2020, 1, 2), "2020-01-02"),
+        "wait": (np.timedelta64(90, "s"), "0 days 00:01:30"),
+        "moments": (np.array([moment]), '["2020-01-02 03:04:05"]'),
+        "vector": (np.array([1.5, 2]), "[1.5, 2.0]"),
+        "numbers": ([np.int64(1), np.float32(0.5)], "[1, 0.5]"),
+        "tags": ({"b", "é"}, '["b", "é"]'),
+        "huge": (np.uint64(2**63), str(2**63)),
+        "far": (-np.inf, -np.inf),
+        "own_name": ("mine", "mine"),
+        "name": ("theirs", "theirs"),
+    }
+    given = {name: value for name, (value, _) in values.items()} | {"never": np.datetime64("NaT")}
+    graph = nx.Graph([(1, 2, given)])
+    graph.nodes[1].update(given)
+    sn.write_graphml(graph, path)
+    back = sn.read_graphml(path)
+    assert back.nodes[1] == back[1][2] == {name: text for name, (_, text) in values.items()}
+    sn.write_network(graph, path.with_suffix(".gexf"))
+    assert nx.read_gexf(path.with_suffix(".gexf"))["1"]["2"]["moment"] == "2020-01-02 03:04:05"
+
+
+@given(
+    st.sampled_from([nx.Graph, nx.DiGraph, nx.MultiGraph, nx.MultiDiGraph]),
+    st.lists(
+        st.tuples(
+            st.integers(0, 5),
+            st.integers(0, 5),
+            st.fixed_dictionaries(
+                {},
+                optional={
+                    "weight": st.floats(1e-30, 1e30),
+                    "amount": st.integers(-9, 9) | st.floats(allow_nan=False),
+                    "flag": st.booleans(),
+                    "note": st.text("<>&\"' \n\t\ré]", min_size=1),
+                },
+            ),
+        ),
+        max_size=12,
+    ),
+)
+def test_blocks_of_any_graph_agree_with_networkx(path, monkeypatch, kind, edges):
+    def listed(graph):
+        ends = tuple if graph.is_directed() else sorted
+        rows = [
+            (*ends([int(u), int(v)]), *(data.get(name) for name in names))
+            for u, v, data in graph.edges(data=True)
+        ]
+        return Counter(rows)
+
+    monkeypatch.setattr("simnet.export.portable._BLOCK_SIZE", 2)
+    monkeypatch.setattr("simnet.export.parsing._CHUNK", 50)
+    names = ("weight", "amount", "flag", "note")
+    graph = kind()
+    graph.add_edges_from(edges)
+    sn.write_graphml(graph, path)
+    sn.write_network(graph, path.with_suffix(".gexf"))
+    expected = listed(graph)
+    assert listed(sn.read_graphml(path)) == listed(nx.read_graphml(path)) == expected
+    assert listed(nx.read_gexf(path.with_suffix(".gexf"))) == expected
+    nx.write_graphml(graph, path)
+    assert listed(sn.read_graphml(path)) == expected
+
+
+def test_memory_follows_the_graph_and_not_the_file(path, monkeypatch):
+    monkeypatch.setattr("simnet.export.portable._BLOCK_SIZE", 512)
+    graph = nx.DiGraph((u, v, {"weight": u + v / 7 + 1}) for u in range(150) for v in range(150))
+    sn.write_graphml(graph, path)
+    tracemalloc.start()
+    try:
+        sn.write_graphml(graph, path)
+        writing = tracemalloc.get_traced_memory()[1]
+        back = sn.read_graphml(path)
+        held, reading = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert len(back.edges) == 150**2 and writing < 0.1 * held and reading < 1.2 * held
+
+
+def test_a_file_whose_graph_cannot_fit_is_refused_early(path, monkeypatch):
+    path.write_text(graphml('<edge source="1" target="2"/>' * 400_000))
+    monkeypatch.setattr("simnet.export.parsing._CHUNKS_BETWEEN_CHECKS", 2)
+    monkeypatch.setattr("simnet._runtime.memory.available_memory", lambda: 50e6)
+    with pytest.raises(sn.TooLargeError, match=r"A graph of (39|40)\d,\d+ edges"):
+        sn.read_graphml(path)

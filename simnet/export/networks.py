@@ -2,98 +2,32 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Collection
-from functools import partial
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 from xml.etree.ElementTree import ParseError
-from xml.sax.saxutils import escape
 
 import networkx as nx
 import pandas as pd
-from lxml import etree
-from networkx.readwrite.graphml import GraphMLWriterLxml
 
-from simnet._runtime.blocks import with_progress
 from simnet._runtime.files import PathLike, atomic_write, suffix_of
-from simnet._runtime.memory import require_memory
-from simnet.errors import InputError, ParameterError, check_choice
-from simnet.export.attributes import NodeAttributes, portable, restored
+from simnet.errors import InputError, ParameterError, SimnetError, check_choice
+from simnet.export.attributes import OWN, columns_of
+from simnet.export.gexf import gexf_parts
+from simnet.export.graphml import graphml_parts
+from simnet.export.parsing import Contents, parse_graphml
+from simnet.export.portable import NodeAttributes, PortableNetwork
+from simnet.export.restoring import restored
 from simnet.export.tables import write_table
 from simnet.interactions.reading.sources import naming_failures
 from simnet.networks.convert import check_graph, collector_paused
 
 NETWORK_SUFFIXES = (".graphml", ".gexf", ".csv")
-_GEXF_NAMES = {"type", "start", "end", "pid", "parents", "slices", "spells", "viz"}
-_GEPHI_NODE_KEYS = {"label", "x", "y", "size", "r", "g", "b"}
-_escaped = partial(escape, entities={"\r": "&#13;"})  # a parser would read it as a line feed
 
 
-class _Sink:
-    """Holds a write error back: lxml can crash when it later collects a writer that failed."""
-
-    def __init__(self, stream: BinaryIO) -> None:
-        self.stream = stream
-        self.error: OSError | None = None
-
-    def write(self, content: bytes) -> None:
-        if self.error is None:
-            try:
-                self.stream.write(content)
-            except OSError as error:
-                self.error = error
-
-
-class _Writer(GraphMLWriterLxml):  # type: ignore[misc]
-    """NetworkX's writer, with key ids that are descriptive, unique and valid."""
-
-    def __init__(self, sink: _Sink, graph: nx.Graph) -> None:
-        super().__init__(sink, prettyprint=False, named_key_ids=True)
-        self._sink, self._graph, self._ids = sink, graph, dict[tuple[str, str], str]()
-
-    def write(self) -> None:
-        # NetworkX looks up every value's type. Each attribute has one, so one edge shows them all.
-        outline = nx.create_empty_copy(self._graph)
-        sample = {}
-        for *_, attributes in self._graph.edges(data=True):
-            sample.update(attributes)
-        outline.add_edges_from((node, node, sample) for node in list(outline)[:1])
-        try:
-            self.add_graph_element(outline)
-        finally:
-            self.dump()  # closes it, after Ctrl-C too
-
-    def get_key(self, name: str, attr_type: str, scope: str, default: Any) -> str:
-        if (scope, name) not in self._ids:
-            # Gephi matches a key's id before its name, so the ones that it knows stay bare.
-            bare = (
-                name in _GEPHI_NODE_KEYS if scope == "node" else (scope, name) == ("edge", "weight")
-            )
-            key = name if bare else f"{scope}_{re.sub(r'[^A-Za-z0-9_]', '_', name)}"
-            while key in self._ids.values():
-                key += "_"
-            self._ids[scope, name] = key
-            declared = (
-                "int" if bare and attr_type == "long" and name in ("r", "g", "b") else attr_type
-            )
-            attributes = {"id": key, "for": scope, "attr.name": name, "attr.type": declared}
-            self.xml.append(etree.Element("key", attributes))
-        return self._ids[scope, name]
-
-    def add_edges(self, outline: nx.Graph, parent: Any) -> None:
-        """Edges are nearly all of the file, and an element for each takes four times as long."""
-        parent.xml.flush()
-        keys = {name: key for (scope, name), key in self._ids.items() if scope == "edge"}
-        edges = self._graph.edges(data=True)
-        for source, target, attributes in with_progress(edges, len(edges), "Writing"):
-            cells = [
-                f'<data key="{keys[name]}">{_escaped(cell) if type(cell) is str else cell}</data>'
-                for name, cell in attributes.items()
-            ]
-            # `portable` left only ids that need no escaping.
-            line = f'<edge source="{source}" target="{target}">{"".join(cells)}</edge>\n'
-            self._sink.write(line.encode())
+def _write_parts(parts: Iterable[bytes | memoryview], path: PathLike) -> None:
+    with atomic_write(path) as stream:
+        stream.writelines(parts)
 
 
 def write_graphml(
@@ -107,88 +41,142 @@ def write_graphml(
 ) -> None:
     """Write a network as GraphML for Gephi, Cytoscape, igraph or `read_graphml`.
 
+    The file appears whole or not at all. Dates are written as text and lists as JSON.
+
     Parameters
     ----------
-    attributes
-        More about the users: a DataFrame indexed by id, a file whose first column is the id,
+    graph : networkx.Graph
+        Any graph: directed or not, with or without parallel edges.
+    path : str or path
+        The file to write.
+    attributes : DataFrame, path or dict, optional
+        More about the nodes: a DataFrame indexed by id, a file whose first column is the id,
         or ``{name: {id: value}}``.
-    communities
-        Adds each user's ``community``.
-    layout
-        Adds communities, positions, sizes and colours, so that Gephi opens on a finished picture.
+    communities : bool, default False
+        Add each node's ``community``.
+    layout : bool, default False
+        Add communities, positions, sizes and colours, so that Gephi opens on a finished picture.
+    seed : int, default 0
+        The seed of the communities and the layout.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> G = sn.user_network(sn.datasets.sample(), k=5)
+    >>> sn.write_graphml(G, "users.graphml", attributes={"team": {42: "blue"}})
+    >>> sn.read_graphml("users.graphml").nodes[42]["team"]
+    'blue'
     """
-    copy = portable(graph, attributes, communities, layout, seed)
-    with atomic_write(path) as stream:
-        _Writer(sink := _Sink(stream), copy).write()
-        if sink.error is not None:
-            raise sink.error
-
-
-def _renamed(record: dict[str, Any], reserved: Collection[str]) -> dict[str, Any]:
-    """The attributes, with "own_" before each name that the format has its own use for."""
-    return {f"own_{name}" if name in reserved else name: value for name, value in record.items()}
-
-
-def _write_gexf(graph: nx.Graph, path: PathLike, **options: Any) -> None:
-    copy = portable(graph, **options)
-    for *_, record in (*copy.nodes(data=True), *copy.edges(data=True)):
-        if record.keys() & _GEXF_NAMES:
-            renamed = _renamed(record, _GEXF_NAMES)
-            record.clear()
-            record.update(renamed)
-    if options.get("layout"):
-        for _, node in copy.nodes(data=True):
-            position = {"x": node.pop("x"), "y": node.pop("y"), "z": 0.0}
-            color = {channel: node.pop(channel) for channel in "rgb"} | {"a": 1.0}
-            node["viz"] = {"position": position, "size": node.pop("size"), "color": color}
-    # GEXF has no graph attributes, and its writer gives some of their names a meaning.
-    copy.graph = {"name": ", ".join(f"{name}={value}" for name, value in copy.graph.items())}
-    with atomic_write(path) as stream:
-        nx.write_gexf(copy, stream, prettyprint=False)
+    suffix_of(path)  # refuses what is not a path
+    with collector_paused():
+        network = PortableNetwork(graph, attributes, communities, layout, seed)
+        _write_parts(graphml_parts(network), path)
 
 
 def edge_table(graph: nx.Graph) -> pd.DataFrame:
     """One row for each edge: ``source``, ``target`` and its attributes."""
-    edges = [
-        {"source": u, "target": v} | _renamed(edge, ("source", "target"))
-        for u, v, edge in check_graph(graph).edges(data=True)
-    ]
-    return pd.DataFrame(edges, columns=None if edges else ["source", "target", "weight"])
+    with collector_paused():
+        # Given the view itself, `list` would first walk the whole graph to count its edges.
+        edges = list(iter(check_graph(graph).edges(data=True)))
+    if not edges:
+        return pd.DataFrame(columns=["source", "target", "weight"])
+    table = {"source": [edge[0] for edge in edges], "target": [edge[1] for edge in edges]}
+    for name, values in columns_of([edge[2] for edge in edges]).items():
+        while name in table:
+            name = OWN + name
+        table[name] = values
+    return pd.DataFrame(table)
 
 
-def write_network(graph: nx.Graph, path: PathLike, *, raw: bool = False, **options: Any) -> None:
-    """Write GraphML, GEXF or an edge-list CSV, by the suffix of `path`.
+def write_network(
+    graph: nx.Graph,
+    path: PathLike,
+    *,
+    attributes: NodeAttributes | None = None,
+    communities: bool = False,
+    layout: bool = False,
+    seed: int = 0,
+    raw: bool = False,
+) -> None:
+    """Write a network as GraphML, GEXF or an edge list, as the suffix of `path` says.
 
-    `options` are those of `write_graphml`, except for an edge list. `raw` is as
-    in `write_table`.
+    Parameters
+    ----------
+    graph : networkx.Graph
+        Any graph.
+    path : str or path
+        A name that ends in ``.graphml``, ``.gexf`` or ``.csv``.
+    attributes : DataFrame, path or dict, optional
+        More about the nodes, as in `write_graphml`. Not for an edge list.
+    communities : bool, default False
+        Add each node's ``community``. Not for an edge list.
+    layout : bool, default False
+        Add communities, positions, sizes and colours. Not for an edge list.
+    seed : int, default 0
+        The seed of the communities and the layout.
+    raw : bool, default False
+        In an edge list, leave text as it is even if a spreadsheet would run it as a formula.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import simnet as sn
+    >>> G = sn.user_network(sn.datasets.sample(), k=5)
+    >>> sn.write_network(G, "users.gexf")
+    >>> sn.write_network(G, "edges.csv")
+    >>> list(pd.read_csv("edges.csv"))
+    ['source', 'target', 'weight', 'similarity', 'shared']
     """
     suffix = suffix_of(path)
     check_choice("network format", suffix, NETWORK_SUFFIXES)
-    for name in options:
-        check_choice("option", name, ("attributes", "communities", "layout", "seed"))
     if suffix == ".csv":
-        if (
-            options.get("attributes") is not None
-            or options.get("layout")
-            or options.get("communities")
-        ):
+        if attributes is not None or layout or communities:
             raise ParameterError(
                 "An edge list cannot hold node attributes. Write .graphml or .gexf."
             )
         write_table(edge_table(graph), path, raw=raw)
-    else:
-        (write_graphml if suffix == ".graphml" else _write_gexf)(graph, path, **options)
+        return
+    parts = graphml_parts if suffix == ".graphml" else gexf_parts
+    with collector_paused():
+        _write_parts(parts(PortableNetwork(graph, attributes, communities, layout, seed)), path)
+
+
+@nx.utils.open_file(0, "rb")  # type: ignore[untyped-decorator]  # it unpacks .gz and .bz2
+def _parsed(stream: BinaryIO, size: int) -> Contents:
+    return parse_graphml(stream, size)
 
 
 def read_graphml(path: PathLike) -> nx.Graph:
-    """Read GraphML. A file of simnet's gives back its ids, direction and weights exactly."""
-    with naming_failures(path):
+    """Read a network from GraphML.
+
+    A file of simnet's gives back its ids, direction, weights and graph attributes exactly, also
+    after Cytoscape has saved it. Where a file mixes directed and undirected edges, each
+    undirected one becomes an edge each way.
+
+    Parameters
+    ----------
+    path : str or path
+        The file, which may be compressed as ``.gz`` or ``.bz2``.
+
+    Returns
+    -------
+    networkx.Graph
+        A ``Graph`` or a ``DiGraph``; a multigraph if the file has parallel edges.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> G = sn.user_network(sn.datasets.sample(), k=5)
+    >>> sn.write_graphml(G, "users.graphml")
+    >>> back = sn.read_graphml("users.graphml")
+    >>> back.graph["k"], back[42] == G[42]
+    (5, True)
+    """
+    with naming_failures(path), collector_paused():
         file = Path(path).expanduser()
-        require_memory(15 * file.stat().st_size, f"Reading {path}", "Export a smaller network.")
         try:
-            with collector_paused():
-                return restored(nx.read_graphml(file))
-        except InputError:
+            return restored(_parsed(file, file.stat().st_size))
+        except SimnetError:
             raise
-        except (ParseError, nx.NetworkXError, ValueError, KeyError, TypeError) as error:
+        except (ParseError, ValueError, LookupError, TypeError) as error:
             raise InputError(f"{path} is not valid GraphML: {error}") from error

@@ -1,86 +1,61 @@
-"""Tables as CSV, JSON, Parquet and LaTeX."""
+"""Tables as files, by suffix, and for a terminal."""
 
 from __future__ import annotations
 
-import json
 import re
 import shutil
 import warnings
+from pathlib import Path
 from typing import Any, BinaryIO
 
-import numpy as np
 import pandas as pd
 
-from simnet._runtime.blocks import spans
 from simnet._runtime.files import PathLike, atomic_write, suffix_of
 from simnet.errors import SimnetWarning, check_choice
+from simnet.export.frames import flat, lists_as_text, shown
+from simnet.export.latex import to_latex
+from simnet.export.pages import html_page, html_table
+from simnet.export.records import json_parts
+from simnet.export.workbooks import workbook_bytes
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".parquet", ".tex")
+TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".parquet", ".xlsx", ".html", ".tex")
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=@\uff1d\uff20\uff0b\uff0d]|\s*[-+](?!(\d+\.?\d*)?$)")
-_LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "±": r"$\pm$",
-}
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_MOST_ROWS_AS_COLUMNS = 6
+
+
+def _safe(cell: Any) -> Any:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
 def _neutralised(table: pd.DataFrame) -> pd.DataFrame:
     """Put an apostrophe before any text that a spreadsheet would run as a formula."""
-
-    def safe(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
-
-    columns, changed = {}, sum(safe(name) != name for name in table.columns)
+    columns = {}
+    changed = sum(_safe(name) is not name for name in table.columns)
     for name, column in table.items():
-        if column.dtype.kind not in "iufbM":
-            risky = column.isin(
-                [cell for cell in column.dropna().unique() if safe(cell) is not cell]
-            )
-            if risky.any():
-                columns[name], changed = column.astype(object).map(safe), changed + int(risky.sum())
+        if column.dtype.kind in "iufbM":
+            continue
+        formulas = [cell for cell in column.dropna().unique() if _safe(cell) is not cell]
+        if formulas:
+            columns[name] = column.astype(object).map(_safe)
+            changed += int(column.isin(formulas).sum())
     if not changed:
         return table
     warnings.warn(
         f"{changed:,} cell{'s' * (changed > 1)} got an apostrophe in front, so that no spreadsheet "
         "runs the text as a formula. "
-        "For exact text give raw=True, or write JSON or Parquet.",
+        "For exact text give raw=True, or write .xlsx, JSON or Parquet.",
         SimnetWarning,
         stacklevel=4,
     )
-    return pd.DataFrame({safe(name): columns.get(name, table[name]) for name in table.columns})
-
-
-def _flat(table: pd.DataFrame | pd.Series) -> pd.DataFrame:
-    """The table with its index as columns, unless that is unnamed row numbers."""
-    while isinstance(table, pd.DataFrame) and table.index.name in table.columns:
-        table = table.rename_axis(f"{table.index.name}_")
-    if isinstance(table, pd.Series):
-        return table.rename(table.name or "value").reset_index()
-    return (
-        table
-        if table.index.names == [None] and table.index.dtype.kind == "i"
-        else table.reset_index()
-    )
-
-
-def _lists_as_text(table: pd.DataFrame) -> pd.DataFrame:
-    def text(cell: Any) -> Any:
-        return json.dumps(cell, default=str) if isinstance(cell, list | dict | set) else cell
-
-    table = table.copy(deep=False)
-    for name in table.columns[table.dtypes == np.dtype(object)]:
-        table[name] = pd.Series(map(text, table[name]), table.index, object)
-    return table
+    return pd.DataFrame({_safe(name): columns.get(name, table[name]) for name in table.columns})
 
 
 def write_csv(
     table: pd.DataFrame, stream: BinaryIO, *, raw: bool = False, separator: str = ","
 ) -> None:
     """Write UTF-8 CSV to a stream, with formulas neutralised unless `raw`."""
-    table = _lists_as_text(_flat(table))
+    table = lists_as_text(flat(table))
     table = table if raw else _neutralised(table)
     # A lone carriage return is quoted only if it is part of the line end.
     texts = table.select_dtypes(exclude=["number", "bool"])
@@ -88,98 +63,70 @@ def write_csv(
     table.to_csv(stream, sep=separator, index=False, lineterminator="\r\n" if returns else "\n")
 
 
-def _json_records(table: pd.DataFrame) -> list[str]:
-    """Python's own JSON, as pandas would round the floats."""
-    rows = (
-        table.astype(object)
-        .where(table.notna() & ~table.isin([np.inf, -np.inf]), None)
-        .to_dict("records")
-    )
-    return [json.dumps(row, ensure_ascii=False, default=str) for row in rows]
-
-
-def to_latex(table: pd.DataFrame | pd.Series, digits: int = 4) -> str:
-    """A ``booktabs`` table. A column ``x_std`` joins ``x`` as "mean ± deviation"."""
-    table = with_deviations(_flat(table), digits)
-    lines = [
-        " & ".join("".join(_LATEX.get(c, c) for c in str(cell)) for cell in row) + r" \\"
-        for row in [table.columns, *table.itertuples(index=False)]
-    ]
-    start = rf"\begin{{tabular}}{{l{'r' * (table.shape[1] - 1)}}}"
-    parts = [
-        start,
-        r"\toprule",
-        lines[0],
-        r"\midrule",
-        *lines[1:],
-        r"\bottomrule",
-        r"\end{tabular}",
-    ]
-    return "\n".join(parts) + "\n"
-
-
-def with_deviations(table: pd.DataFrame, digits: int = 4) -> pd.DataFrame:
-    """Numbers as text to `digits` significant digits, each mean with its ``_std`` column."""
-
-    def text(value: Any, digits: int = digits) -> str:
-        if not isinstance(value, float):
-            return "" if value is None or value is pd.NA else str(value)
-        return "" if np.isnan(value) else f"{value:.{digits}g}"
-
-    shown = table.astype(object).map(text)
-    for name in table.columns:
-        if f"{name}_std" in table:
-            spread = table[f"{name}_std"].map(lambda value: text(value, 2))
-            shown[name] += spread.map(lambda value: value and f" ± {value}")
-            del shown[f"{name}_std"]
-    return shown
+def _write_parquet(table: pd.DataFrame, stream: BinaryIO) -> None:
+    # A Parquet column has one type, so one that mixes integers with text becomes text.
+    mixed = [name for name in table if pd.api.types.infer_dtype(table[name]) == "mixed-integer"]
+    table.astype(dict.fromkeys(mixed, "string")).to_parquet(stream, index=False)
 
 
 def write_table(table: pd.DataFrame | pd.Series, path: PathLike, *, raw: bool = False) -> None:
-    """Write a table whole or not at all, as the suffix of `path` says.
+    """Write a table whole or not at all, in the format that the suffix of `path` names.
 
-    In ``.csv`` and ``.tsv``, text that a spreadsheet would run as a formula gets an apostrophe
-    in front, unless `raw`. ``.json``, ``.jsonl`` and ``.parquet`` are exact; ``.tex`` is LaTeX.
-    The index is written too, unless it is unnamed integers.
+    Parameters
+    ----------
+    table : DataFrame or Series
+        Its index is written too, unless that is unnamed integers.
+    path : str or path
+        ``.csv`` and ``.tsv`` are for other programs, and ``.json``, ``.jsonl`` and ``.parquet``
+        keep every value exactly. ``.xlsx`` is a workbook in which text stays text; rows past
+        Excel's limit go on to further sheets. ``.html`` is a page that stands alone, and ``.tex``
+        is `to_latex`. Both round their numbers.
+    raw : bool, default False
+        In ``.csv`` and ``.tsv``, leave text as it is. Otherwise text that a spreadsheet would
+        run as a formula gets an apostrophe in front.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import simnet as sn
+    >>> lists = sn.method("rwnn").fit(sn.datasets.sample()).recommend(n=3)
+    >>> sn.write_table(lists, "lists.xlsx")
+    >>> sn.write_table(lists, "lists.parquet")
+    >>> pd.read_parquet("lists.parquet").equals(lists)
+    True
     """
-    suffix, table = suffix_of(path) or ".csv", _flat(table)
+    suffix = suffix_of(path) or ".csv"
     check_choice("table format", suffix, TABLE_SUFFIXES)
+    table = flat(table)
     with atomic_write(path) as stream:
         if suffix in (".csv", ".tsv"):
             write_csv(table, stream, raw=raw, separator="," if suffix == ".csv" else "\t")
+        elif suffix in (".json", ".jsonl"):
+            stream.writelines(json_parts(table, lines=suffix == ".jsonl"))
         elif suffix == ".parquet":
-            mixed = [
-                name for name in table if pd.api.types.infer_dtype(table[name]) == "mixed-integer"
-            ]
-            table.astype(dict.fromkeys(mixed, str)).to_parquet(stream, index=False)
-        elif suffix == ".tex":
-            stream.write(to_latex(table).encode())
-        elif suffix == ".json":
-            stream.write(("[" + ",\n".join(_json_records(table)) + "]\n").encode())
+            _write_parquet(table, stream)
+        elif suffix == ".xlsx":
+            stream.write(workbook_bytes(table))
+        elif suffix == ".html":
+            lines = html_page(Path(path).stem, html_table(table))
+            stream.writelines(f"{line}\n".encode() for line in lines)
         else:
-            for span in spans(len(table), 100_000):
-                stream.write("".join(f"{line}\n" for line in _json_records(table[span])).encode())
+            stream.write(to_latex(table).encode())
 
 
 def aligned(table: pd.DataFrame) -> str:
     """A table for a terminal. Control characters, which could steer it, become spaces."""
-    shown = (
-        with_deviations(table)
-        .astype(object)
-        .map(lambda cell: re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", cell))
-    )
-    width = sum(max(map(len, [str(name), *column])) + 2 for name, column in shown.items())
-    if width > shutil.get_terminal_size().columns and len(shown) < min(shown.shape[1], 7):
+    texts = shown(table, even=False)
+    columns = [[_CONTROLS.sub(" ", str(cell)) for cell in (name, *texts[name])] for name in texts]
+    pads = [str.rjust if table[name].dtype.kind in "iuf" else str.ljust for name in texts]
+    width = sum(max(map(len, column)) + 2 for column in columns)
+    few_rows = len(texts) <= _MOST_ROWS_AS_COLUMNS and len(texts) < len(columns)
+    if few_rows and width > shutil.get_terminal_size().columns:
         # A few long rows read better as columns.
-        rows = [shown.columns, *shown.to_numpy()]
-        widths = [max(map(len, row)) for row in rows]
-        return "\n".join(
-            "  ".join(map(str.ljust, line, widths)).rstrip() for line in zip(*rows, strict=True)
-        )
-    columns = []
-    for name, cells in shown.items():
-        pad = str.rjust if table[name].dtype.kind in "iuf" else str.ljust
-        texts = [str(name), *cells]
-        longest = max(map(len, texts))
-        columns.append([pad(text, longest) for text in texts])
-    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+        columns = [list(row) for row in zip(*columns, strict=True)]
+        pads = [str.ljust] * len(columns)
+    padded = []
+    for column, pad in zip(columns, pads, strict=True):
+        longest = max(map(len, column))
+        padded.append([pad(cell, longest) for cell in column])
+    return "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))

@@ -12,7 +12,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from simnet._runtime.files import write_text
-from simnet.export.tables import with_deviations, write_table
+from simnet.export.frames import shown
+from simnet.export.tables import write_table
 from simnet.plot.canvas import save
 from simnet.reproduce.resumable import Outcomes
 
@@ -57,7 +58,7 @@ class Report:
     def table(self, name: str, table: pd.DataFrame) -> None:
         """Write a table beside the report, and show it."""
         self.keep(name, table)
-        self.parts.append(f"<div>{with_deviations(table).to_html(index=False, border=0)}</div>")
+        self.parts.append(f"<div>{shown(table).to_html(index=False, border=0)}</div>")
 
     def figure(
         self,
