@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import sys
+import zipfile
 from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
@@ -42,13 +43,46 @@ ARCHIVES = {
 
 
 def sample_paths() -> tuple[Path, Path]:
-    """The files of the sample's ratings and of its titles."""
+    """The files that hold the sample.
+
+    Returns
+    -------
+    ratings, titles : pathlib.Path
+        Two CSV files inside the installed package.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> ratings, titles = sn.datasets.sample_paths()
+    >>> sn.read_interactions(ratings, labels=titles).shape
+    (400, 300)
+    """
     folder = Path(str(files("simnet.data")))
     return folder / "synthetic-ratings.csv", folder / "synthetic-titles.csv"
 
 
 def sample(min_rating: float | None = None) -> Interactions:
-    """Made-up ratings of 300 invented films by 400 users in six taste groups."""
+    """Made-up ratings of 300 invented films by 400 users in six taste groups.
+
+    Parameters
+    ----------
+    min_rating : float, optional
+        The lowest rating, on a scale of 1 to 5, that counts as a like. By default 3.
+
+    Returns
+    -------
+    Interactions
+        The ratings, with timestamps, and with the films' titles as labels.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> data = sn.datasets.sample()
+    >>> data.shape, data.n_links
+    ((400, 300), 10063)
+    >>> sn.datasets.sample(min_rating=5).n_links < data.n_links
+    True
+    """
     ratings, titles = sample_paths()
     return read_interactions(ratings, labels=titles, min_rating=min_rating)
 
@@ -59,22 +93,54 @@ def _is_intact(path: Path, checksum: str) -> bool:
         return hashlib.file_digest(stream, algorithm).hexdigest() == expected
 
 
+def _describe_failure(error: Exception, address: str) -> str:
+    """Why a download failed. The error's own text is left out: it may hold a proxy's password."""
+    response = getattr(error, "response", None)
+    cause = (
+        type(error).__name__ if response is None else f"{response.status_code} {response.reason}"
+    )
+    return cause + _mention_proxy(address)
+
+
+def _mention_proxy(address: str) -> str:
+    from requests.utils import get_environ_proxies, select_proxy
+
+    is_used = select_proxy(address, get_environ_proxies(address))
+    return ", through the proxy that this system names" if is_used else ""
+
+
 def _download(archive: Archive, cache: PathLike | None, url: str) -> Path:
     import pooch
 
     folder = Path(cache or os.environ.get("SIMNET_CACHE") or pooch.os_cache("simnet")).expanduser()
     address = f"{url.rstrip('/')}/{archive.file}"
-    try:
-        downloader = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=30)
-        return Path(
-            pooch.retrieve(address, archive.checksum, archive.file, folder, None, downloader)
+    shows_progress = sys.stderr is not None and sys.stderr.isatty()
+
+    def failure(cause: str) -> InputError:
+        return InputError(
+            f"Cannot fetch {archive.file} ({cause}). Download {address} yourself and put it at "
+            f"{folder / archive.file}, or give its place as path=."
         )
+
+    def fetch(source: str, draft: str, registry: object) -> None:
+        # Some failures to connect are ValueErrors, as Pooch's wrong checksum is. Part them here.
+        try:
+            pooch.HTTPDownloader(progressbar=shows_progress, timeout=30)(source, draft, registry)
+        except (OSError, ValueError) as error:
+            raise failure(_describe_failure(error, address)) from None
+        if not zipfile.is_zipfile(draft):  # such as the page on which a network asks for a login
+            raise failure(f"the answer is not a whole zip file{_mention_proxy(address)}")
+
+    try:
+        return Path(pooch.retrieve(address, archive.checksum, archive.file, folder, None, fetch))
+    except InputError:
+        raise
     except ValueError as error:
         raise InputError(f"{address} does not match its checksum, and was not kept.") from error
     except OSError as error:
         raise InputError(
-            f"Cannot fetch {archive.file} ({type(error).__name__}). Download {address} yourself "
-            f"and put it at {folder / archive.file}, or give its place as path=."
+            f"Cannot keep {archive.file} in {folder}: {error.strerror or error}. Choose another "
+            "folder with cache= or SIMNET_CACHE."
         ) from error
 
 
@@ -86,10 +152,51 @@ def movielens(
     cache: PathLike | None = None,
     url: str = MOVIELENS_URL,
 ) -> Interactions:
-    """MovieLens ``"100k"``, ``"1m"`` or ``"10m"``, with titles. It prints the terms of use.
+    """MovieLens ratings with the films' titles. It prints their terms of use.
 
-    The archive is downloaded from `url` once, checked, and kept in `cache` (by default
-    ``SIMNET_CACHE``, else the user's cache folder). `path` is a zip file to read instead.
+    The archive is downloaded once, checked against its published checksum, and kept.
+
+    Parameters
+    ----------
+    size : {"100k", "1m", "10m"}, default "100k"
+        Which data set, by its number of ratings.
+    path : str or path, optional
+        A copy of the published zip file, to read in place of a download.
+    min_rating : float, optional
+        The lowest rating that counts as a like. By default 3.
+    cache : str or path, optional
+        The folder for the archive. By default ``SIMNET_CACHE``, or else the user's cache folder.
+    url : str, optional
+        The address of the folder that holds the archives. By default that of GroupLens.
+
+    Returns
+    -------
+    Interactions
+        The ratings, with timestamps, and with the titles as labels.
+
+    Raises
+    ------
+    InputError
+        If the archive cannot be fetched, or is not the published one.
+
+    References
+    ----------
+    F. M. Harper and J. A. Konstan, "The MovieLens Datasets: History and Context", ACM
+    Transactions on Interactive Intelligent Systems 5(4), 2015.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> sn.datasets.movielens("100k").shape  # doctest: +SKIP
+    (943, 1682)
+
+    Without a network, give the archive as `path`. Any other file is refused:
+
+    >>> ratings, titles = sn.datasets.sample_paths()
+    >>> sn.datasets.movielens("100k", path=ratings)
+    Traceback (most recent call last):
+        ...
+    simnet.errors.InputError: ... is not the published ml-100k.zip: its checksum differs. ...
     """
     size = str(size).lower().removeprefix("ml-")
     check_choice("MovieLens size", size, ARCHIVES)

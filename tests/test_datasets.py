@@ -1,6 +1,7 @@
 import functools
 import hashlib
 import http.server
+import os
 import threading
 import zipfile
 
@@ -47,7 +48,7 @@ def server(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=path.parent)
     with http.server.HTTPServer(("127.0.0.1", 0), handler) as site:
-        threading.Thread(target=site.serve_forever, daemon=True).start()
+        threading.Thread(target=site.serve_forever, args=(0.01,), daemon=True).start()
         site.url, site.archive = f"http://127.0.0.1:{site.server_port}", path
         yield site
         site.shutdown()
@@ -82,3 +83,51 @@ def test_offline_the_error_says_what_to_fetch_and_where_to_put_it(server, tmp_pa
         f"Download {server.url}/ml-100k.zip yourself and put it at {tmp_path}/cache/ml-100k.zip"
         in str(error.value)
     )
+
+
+@pytest.fixture
+def proxy(server, monkeypatch):
+    """A proxy on loopback, which answers every request itself with a page and its `status`."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(self.server.status)
+            self.end_headers()
+            self.wfile.write(b"<html>Please log in.</html>")
+
+        do_CONNECT = do_GET
+
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as mock:
+        threading.Thread(target=mock.serve_forever, args=(0.01,), daemon=True).start()
+        monkeypatch.setenv("all_proxy", f"http://me:secret@127.0.0.1:{mock.server_port}")
+        yield mock
+        mock.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("scheme", "status", "cause"),
+    [
+        ("http", 407, "407 Proxy Auth"),
+        ("https", 407, "ProxyError"),
+        ("http", 200, "not a whole zip"),
+    ],
+)
+def test_a_proxy_that_refuses_is_named(server, proxy, tmp_path, scheme, status, cause):
+    proxy.status = status
+    with pytest.raises(sn.InputError, match=f"{cause}.*through the proxy.* yourself") as error:
+        datasets.movielens(url=server.url.replace("http", scheme))
+    assert "secret" not in str(error.value) and not list((tmp_path / "cache").iterdir())
+
+
+@pytest.mark.parametrize("address", ["http://", "ftp://127.0.0.1:{}", "http://127.0.0.1:{}x"])
+def test_a_proxy_that_is_mistyped_is_no_checksum_mismatch(server, proxy, monkeypatch, address):
+    monkeypatch.setenv("all_proxy", address.format(proxy.server_port))
+    with pytest.raises(sn.InputError, match=r"Cannot fetch.*through the proxy"):
+        datasets.movielens(url=server.url)
+
+
+def test_a_cache_folder_that_cannot_be_made_is_explained(server):
+    with pytest.raises(sn.InputError, match="Choose another folder with cache="):
+        datasets.movielens(url=server.url, cache=server.archive / "folder")
