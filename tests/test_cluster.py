@@ -1,9 +1,11 @@
 """A real scheduler and separate worker processes, on loopback."""
 
+import importlib
 import os
 import socket
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -232,3 +234,73 @@ def test_a_task_too_large_for_its_worker_is_refused(empty):
     wide = sn.Interactions.from_frame(sn.synthetic.ratings(2000, 30_000, 60_000, skew=0))
     with pytest.raises(sn.TooLargeError, match=r"EASE on .* MB is available"):
         sn.cross_validate("ease", wide, 2, client=empty.client)
+
+
+def test_an_adaptive_cluster_is_asked_for_a_worker_and_waited_for(medium, monkeypatch, capsys):
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.1)
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=0, threads_per_worker=1, **loopback) as local:
+        local.adapt(minimum=0, maximum=1, interval="300ms")
+        with distributed.Client(local, set_as_default=False) as client:
+            got = sn.user_adjacency(medium, k=5, client=client)
+    assert (got != sn.user_adjacency(medium, k=5)).nnz == 0
+    assert capsys.readouterr().err.count("waiting for the cluster's first worker") == 1
+
+
+def test_a_client_made_by_address_waits_longer_but_not_for_ever(empty, small, monkeypatch):
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0)
+    monkeypatch.setattr(cluster, "_FIRST_WORKER_SECONDS", 1)
+    with (
+        distributed.Client(empty.local.scheduler_address, set_as_default=False) as client,
+        pytest.raises(sn.ClusterError, match=r"no worker after [1-9]"),
+    ):
+        sn.user_network(small, client=client)
+
+
+def run_on(cluster, function, shared, tasks):
+    with on_cluster(cluster.client):
+        return list(run_blocks(function, shared, tasks, ""))
+
+
+def test_what_cannot_be_pickled_says_so(two, small):
+    lock = threading.Lock()
+
+    def locked(train):
+        with lock:
+            return lambda rows: train.matrix[rows]
+
+    for attempt in (
+        lambda: sn.cross_validate(sn.Scorer(locked), small, 2, client=two.client),
+        lambda: (
+            sn.Scorer(lambda train: lambda rows: lock)
+            .fit(sn.datasets.sample())
+            .recommend(client=two.client)
+        ),
+        lambda: run_on(two, lambda *_: lock.locked(), 0, [1, 2]),
+        lambda: run_on(two, max, lock, [1, 2]),
+        lambda: run_on(two, max, 0, [1, lock]),
+    ):
+        with pytest.raises(sn.ClusterError, match=r"cannot be sent to a cluster .*lock"):
+            attempt()
+    assert run_on(two, max, 1, [0, 2]) == [1, 2]
+
+
+def test_a_module_that_the_workers_lack_is_named(two, small, tmp_path, monkeypatch):
+    (tmp_path / "my_ideas.py").write_text("def learn(train, *_):\n    return None\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    learn = importlib.import_module("my_ideas").learn
+    for attempt in (
+        lambda: sn.cross_validate(sn.Scorer(learn), small, 2, client=two.client),
+        lambda: run_on(two, learn, 0, [1, 2]),
+        lambda: run_on(two, max, 0, [learn, learn]),
+        lambda: run_on(two, lambda *_: __import__("my_ideas"), 0, [1, 2]),
+    ):
+        with pytest.raises(sn.ClusterError, match="No module named 'my_ideas'"):
+            attempt()
+    assert run_on(two, max, 1, [0, 2]) == [1, 2]
+
+
+def test_a_worker_that_joins_late_is_checked_too(two, monkeypatch):
+    with on_cluster(two.client), pytest.raises(sn.ClusterError, match="Install simnet 99"):
+        monkeypatch.setattr(cluster, "__version__", "99")
+        list(run_blocks(max, 0, [1, 2], ""))

@@ -1,78 +1,23 @@
-"""Interrupted writes, limits, and other processes."""
+"""Limits on memory, Ctrl-C, and other processes."""
 
-import gc
 import gzip
 import os
-import shutil
 import signal
 import subprocess
 import sys
+import threading
 import zipfile
-from pathlib import Path
+from types import SimpleNamespace
 
-import pandas as pd
+import psutil
 import pytest
 from reference import run_python
 
 import simnet as sn
 from simnet._runtime import memory
+from simnet._runtime.blocks import run_blocks
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's limits and signals")
-
-
-WRITERS = """
-    import os, resource, signal, sys, simnet as sn
-    data = sn.datasets.sample()
-    graph, model, path = sn.user_network(data), sn.method().fit(data), sys.argv[1]
-    lists, picture = model.recommend(), sn.plot.neighborhood(graph, 1)
-    sn.explore(data)
-    write = {
-        "graphml": lambda path: sn.write_graphml(graph, path),
-        "gexf": lambda path: sn.write_network(graph, path),
-        "simnet": model.save,
-        "csv": lambda path: sn.write_table(lists, path),
-        "parquet": lambda path: sn.write_table(lists, path),
-        "png": lambda path: sn.plot.save(picture, path),
-        "html": lambda path: sn.write_page(data, user=1, path=path),
-    }
-    for kind in write:
-        write[kind](f"{path}/old.{kind}")
-        open(f"{path}/old.{kind}", "w").write("old")
-        sys.stdout.flush()
-        if not os.fork():
-            # Past this size a write fails as on a full disk or, by default, kills the process.
-            signal.signal(signal.SIGXFSZ, getattr(signal, sys.argv[2]))
-            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-            resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
-            try:
-                write[kind](f"{path}/old.{kind}")
-            except sn.OutputError:
-                os._exit(2)
-            os._exit(0)
-        print(os.waitstatus_to_exitcode(os.wait()[1]))
-"""
-
-
-@linux_only
-@pytest.mark.parametrize(("handler", "status"), [("SIG_IGN", 2), ("SIG_DFL", -25)])
-def test_a_full_disk_or_a_kill_leaves_the_old_file_whole(tmp_path, handler, status):
-    assert run_python(WRITERS, tmp_path, handler).stdout.split() == [str(status)] * 7
-    assert [path.read_text() for path in tmp_path.glob("old.*")] == ["old"] * 7
-    assert len(list(tmp_path.glob(".*.part"))) == (0 if status == 2 else 7)
-
-
-@linux_only
-def test_a_device_with_no_space_is_reported(small):
-    with pytest.raises(sn.OutputError, match="No space left"):
-        sn.write_graphml(sn.user_network(small), "/dev/full")
-    gc.collect()  # a writer that was left open would crash here
-
-
-def test_replacing_a_file_keeps_its_permissions(tmp_path, small):
-    path = tmp_path / "private.csv"
-    path.touch(0o600)
-    sn.write_table(small.to_frame(), path)
-    assert path.stat().st_mode & 0o777 == 0o600 and len(pd.read_csv(path)) == small.n_links
 
 
 @linux_only
@@ -109,14 +54,89 @@ def test_what_cannot_fit_under_a_cap_is_refused_with_an_estimate():
     ("line", "file"), [("0::/a/b", "a/memory.max"), ("4:memory:/a", "memory/memory.limit_in_bytes")]
 )
 def test_a_containers_limit_counts(tmp_path, monkeypatch, line, file):
-    import psutil
-
     (tmp_path / file).parent.mkdir()
     (tmp_path / file).write_text(f"{psutil.Process().memory_info().rss + 10**8}\n")
     (tmp_path / "own").write_text(f"3:cpu:/\n{line}\n")
     monkeypatch.setattr(memory, "_CGROUP_ROOT", tmp_path)
     monkeypatch.setattr(memory, "_OWN_CGROUPS", tmp_path / "own")
     assert memory.fits(5e7) and not memory.fits(2e8)
+
+
+def test_macos_counts_the_memory_that_it_can_compress(monkeypatch):
+    mac = SimpleNamespace(total=16e9, wired=3e9, available=2e9)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: mac)
+    monkeypatch.setattr(memory, "_container_limits", list)
+    monkeypatch.setattr(psutil, "MACOS", False)
+    assert not memory.fits(8e9)
+    monkeypatch.setattr(psutil, "MACOS", True)
+    assert memory.fits(8e9) and not memory.fits(14e9)
+
+
+def test_a_refusal_names_the_override_which_works_both_ways(monkeypatch):
+    with pytest.raises(sn.TooLargeError, match=r"Prune it\. .*SIMNET_MEMORY="):
+        memory.require_memory(1e14, "This", "Prune it.")
+    for enough in ("101TB", "101000 gb", "92TiB", "100.5T"):
+        monkeypatch.setenv("SIMNET_MEMORY", enough)
+        assert memory.fits(1e14) and not memory.fits(1.02e14)
+    monkeypatch.setenv("SIMNET_MEMORY", "50MB")
+    with pytest.raises(sn.TooLargeError, match="raise SIMNET_MEMORY"):
+        memory.require_memory(1e8, "This", "Prune it.")
+    monkeypatch.setenv("SIMNET_MEMORY", "16")
+    with pytest.raises(sn.ParameterError, match="such as 16GB"):
+        memory.fits(1e8)
+
+
+def under_cap(megabytes, *arguments):
+    """Run Python under ``ulimit -v``, asking for the threads of a large machine."""
+    line = ["sh", "-c", f'ulimit -v {megabytes * 1000} && exec "$@"', "sh", sys.executable]
+    return subprocess.run(
+        [*line, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        env=os.environ | {"SIMNET_THREADS": "64", "OMP_NUM_THREADS": "64"},
+        timeout=120,
+    )
+
+
+@linux_only
+def test_every_cap_gives_the_result_or_a_refusal(tmp_path):
+    ratings = tmp_path / "ratings.csv"
+    sn.synthetic.ratings(3000, 2000, 300_000).to_csv(ratings, index=False)
+    line = ["-m", "simnet", "recommend", ratings]
+    expected = under_cap(10**6, *line).stdout
+    assert expected.count("\n") == 30_001
+    statuses = []
+    for megabytes in (500, 700, 760, 1200, 2000):
+        done = under_cap(megabytes, *line)
+        statuses.append(done.returncode)
+        if done.returncode == 0:
+            assert done.stdout == expected
+        else:
+            assert done.returncode == 2 and "Traceback" not in done.stderr
+            assert "ulimit -v" in done.stderr.splitlines()[-1]
+    assert statuses[0] == 2 and statuses[-2:] == [0, 0]
+    assert "Usage:" in under_cap(500, *line, "--help").stdout
+
+
+@linux_only
+def test_a_script_that_imports_pandas_first_works_under_a_cap():
+    code = """if True:
+        import pandas, simnet as sn
+        data = sn.Interactions.from_frame(sn.synthetic.ratings(3000, 2000, 100_000))
+        print(len(sn.method().fit(data).recommend()))
+    """
+    # What pandas reserves by itself grows with the cores, and comes before simnet has a say.
+    assert under_cap(1100 + 50 * os.cpu_count(), "-c", code).stdout == "30000\n"
+
+
+def test_threads_that_cannot_start_are_explained(monkeypatch):
+    def refuse(thread):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    sn.configure(threads=4)
+    with pytest.raises(sn.TooLargeError, match="SIMNET_THREADS=1"):
+        list(run_blocks(max, 0, [1, 2], ""))
 
 
 def test_an_archive_that_expands_without_end_is_refused(read, tmp_path):
@@ -166,39 +186,3 @@ def test_a_forked_worker_can_use_simnet():
             print(all(a.equals(b) for a, b in zip(pool.map(lists, names), expected)))
     """
     assert run_python(code).stdout == "True\n"
-
-
-def test_an_install_with_nowhere_to_cache_works(tmp_path):
-    shutil.copytree(
-        Path(sn.__file__).parent, tmp_path / "simnet", ignore=shutil.ignore_patterns("__pycache__")
-    )
-    # A file in the folder's place stops even root from writing there.
-    (tmp_path / "simnet" / "_engine" / "kernels" / "__pycache__").touch()
-    code = """
-        import sys; sys.path.insert(0, sys.argv[1])
-        import simnet as sn
-        print(sn.__file__, sn.user_adjacency(sn.Interactions.from_matrix([[1], [1]])).nnz)
-    """
-    done = run_python(
-        code, tmp_path, HOME=os.devnull, XDG_CACHE_HOME=os.devnull, NUMBA_CACHE_DIR=""
-    )
-    assert (
-        done.stdout == f"{tmp_path}/simnet/__init__.py 2\n" and done.stderr.count("compiling") == 1
-    )
-    assert not list(tmp_path.rglob("*.nbi"))
-
-
-def test_kernels_compile_once_and_never_for_another_index_type():
-    code = """
-        import sys, numpy as np, scipy.sparse as sp, simnet as sn
-        matrix = sn.datasets.sample().matrix
-        matrix.indices = matrix.indices.astype(sys.argv[1])
-        matrix.indptr = matrix.indptr.astype(sys.argv[1])
-        matrix.indices.flags.writeable = sys.argv[1] == "int32"
-        data = sn.Interactions.from_matrix(matrix)
-        sn.cross_validate(["balanced", "rwnn", "usnn"], data, 2)
-        print("dask" in sys.modules, "distributed" in sys.modules)
-    """
-    run_python(code, "int32")
-    done = run_python(code, "int64")
-    assert done.stderr == "" and done.stdout == "False False\n"
