@@ -1,5 +1,6 @@
 import io
 import shutil
+import sys
 
 import pandas as pd
 import pytest
@@ -8,6 +9,7 @@ from reference import run_python
 
 import simnet as sn
 from simnet.cli import main
+from simnet.cli.session import in_options
 from simnet.evaluation.metrics import METRICS
 from simnet.export.tables import aligned
 
@@ -202,3 +204,57 @@ def test_a_saved_model_reads_a_test_file_as_its_own_was_read(run):
     assert run("evaluate m.simnet --test test.csv").stdout == expected
     other = "--user-column c --item-column d"
     assert run(f"evaluate m.simnet --test renamed.csv {other}").stdout == expected
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "ascii", "shift_jis"])
+def test_redirected_output_is_utf8_whatever_the_system_uses(tmp_path, encoding):
+    path = tmp_path / "оценки.csv"
+    path.write_text("зритель,фильм\nа,Ёж\nб,Ёж\nб,😀\n", encoding="utf-8")
+    columns = ["--user-column", "зритель", "--item-column", "фильм"]
+    for line, on_stdout, on_stderr in (
+        (["info", path], "зритель", ""),
+        (["recommend", path, "--user", "а", "--method", "popular"], "😀", "оценки.csv"),
+    ):
+        result = CliRunner(charset=encoding).invoke(main, [*map(str, line), *columns])
+        assert result.exit_code == 0
+        assert on_stdout in result.stdout_bytes.decode()
+        assert on_stderr in result.stderr_bytes.decode()
+
+
+def test_a_terminal_shows_an_escape_for_what_it_cannot_encode(tmp_path, monkeypatch):
+    class Terminal(io.BytesIO):
+        def isatty(self):
+            return True
+
+    path = tmp_path / "ratings.csv"
+    path.write_text("user,item\na,x\nb,x\nb,éЖ\n", encoding="utf-8")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(Terminal(), "cp1252"))
+    main(["recommend", str(path), "--user", "a", "--method", "popular"], standalone_mode=False)
+    assert "é\\u0416" in sys.stdout.buffer.getvalue().decode("cp1252")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="uses /dev/full")
+def test_printing_to_a_full_disk_gives_a_message():
+    code = """
+        import os; os.dup2(os.open("/dev/full", os.O_WRONLY), 1)
+        from simnet.cli import main; main()
+    """
+    done = run_python(code, "info", sn.datasets.sample_paths()[0], check=False)
+    assert done.returncode == 2
+    assert done.stderr == "Error: Cannot write the output: No space left on device.\n"
+
+
+def test_an_input_is_not_overwritten_under_another_name(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    assert "is an input" in run("recommend r.csv --output=~/r.csv", 2).stderr
+    (tmp_path / "folder").mkdir()
+    (tmp_path / "folder" / "ratings.csv").hardlink_to("r.csv")
+    assert "is an input" in run("recommend folder -o r.csv", 2).stderr
+
+
+def test_keywords_in_messages_become_options():
+    message = "Give where={'event type': ['buy', 'rate']}, transpose=True or format='wide'."
+    assert in_options(message) == (
+        "Give --where 'event type=buy' --where 'event type=rate', --transpose or --format 'wide'."
+    )
