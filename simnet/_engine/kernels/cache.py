@@ -20,7 +20,6 @@ import numpy as np
 import platformdirs
 from numba.core import caching, compiler, serialize
 
-from simnet import __version__
 from simnet._runtime.address_space import load_libraries, require_room
 from simnet._runtime.files import atomic_write, make_folder
 from simnet._runtime.progress import note_stream
@@ -38,8 +37,11 @@ def _fingerprint(*parts: object) -> str:
 
 def _build() -> str:
     """A name for all that decides a kernel's code, but for its arguments and the processor."""
-    sources = [file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))]
-    versions = [__version__, sys.version, numba.__version__, llvmlite.__version__, np.__version__]
+    kernels = Path(__file__).parent
+    # Kernels also know the order of the fields of Rows.
+    files = [*sorted(kernels.glob("*.py")), kernels.parent / "rows.py"]
+    sources = [file.read_bytes() for file in files]
+    versions = [sys.version, numba.__version__, llvmlite.__version__, np.__version__]
     return _fingerprint(sources, versions, numba.config.BOUNDSCHECK, int(numba.config.OPT))
 
 
