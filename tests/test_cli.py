@@ -105,7 +105,7 @@ def test_network_and_draw(run, sample, tmp_path):
 def test_evaluate_gives_one_row_a_method(run, sample):
     got = table(run("evaluate r.csv --folds 3 --method usnn --method popular --set k=9 --seed 1"))
     expected = sn.summarize(sn.cross_validate([sn.method("usnn", k=9), "popular"], sample, 3, 1))
-    assert list(got.columns[:13]) == ["method", *METRICS]
+    assert list(got.columns[: len(METRICS) + 1]) == ["method", *METRICS]
     pd.testing.assert_frame_equal(got, expected.drop(columns="n"))
     for way in ("--holdout 0.2", "--by-time 0.2", "--leave-last 1"):
         assert list(table(run(f"evaluate r.csv {way} -n 5 -n 10"))["n"]) == [5, 10]
