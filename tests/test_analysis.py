@@ -104,3 +104,16 @@ def test_a_graph_with_no_edge_has_a_summary():
     graph = nx.empty_graph(3)
     assert analysis.summary(graph)[["isolated", "components", "clustering"]].tolist() == [3, 3, 0]
     assert analysis.communities(graph).tolist() == [-1] * 3 and len(analysis.layout(graph)) == 3
+
+
+def test_an_item_network_is_described_by_its_own_items(sample):
+    graph = sn.item_network(sample, k=10)
+    found = analysis.communities(graph)
+    for members in (graph, found):
+        table = analysis.describe_communities(members, sample, 3)
+        assert table["community"].tolist() == found[table["item"]].tolist()
+        for number, items in table.groupby("community"):
+            fans = sample.item_degrees[found.index[found == number]]
+            assert items["fans"].tolist() == fans.nlargest(3).tolist()
+            assert set(items["items"]) == {len(fans)}
+    assert analysis.community_names(graph).equals(analysis.community_names(found, sample))

@@ -7,12 +7,15 @@ from simnet.analysis.bipartite import (
     neighbor_degrees,
     why_linked,
 )
-from simnet.analysis.groups import communities, describe_communities
+from simnet.analysis.group_names import community_names, describe_communities
+from simnet.analysis.groups import communities, community_levels
 from simnet.analysis.positions import layout
 from simnet.analysis.structure import degrees, distribution, hubs, pruning_profile, summary
 
 __all__ = [
     "communities",
+    "community_levels",
+    "community_names",
     "degree_correlation",
     "degree_products",
     "degrees",

@@ -11,7 +11,9 @@ import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
 from simnet._typing import Array
-from simnet.errors import ParameterError, check_choice, check_count
+from simnet.errors import InputError, ParameterError, check_choice, check_count
+from simnet.interactions.ids import find, id_text
+from simnet.networks.columns import ABSENT, as_numbers
 from simnet.networks.convert import check_graph
 from simnet.networks.network import Network
 from simnet.networks.rule import rule_among
@@ -29,12 +31,50 @@ def network_of(
     network = Network.from_graph(
         graph, weight, default_weight=default, edge_attributes=edge_attributes
     )
-    return network.without_self_loops()
+    return network.without_self_loops() if network.weights.diagonal().any() else network
 
 
 def node_index(network: Network) -> pd.Index:
     """The nodes, as the index of a table."""
     return network.ids.rename(network.kind)
+
+
+def rows_in(index: pd.Index, network: Network, name: str) -> Array:
+    """Each node's row in the user's table called `name`, or -1. It must be about these nodes."""
+    declared = network.attributes.get("kind")
+    if {index.name, declared} == {"user", "item"}:
+        raise InputError(f"{name} is about {index.name}s, but this is a network of {declared}s.")
+    if not index.is_unique:
+        raise InputError(f"{name} lists {index[index.duplicated()].tolist()[0]!r} twice.")
+    if isinstance(index, pd.MultiIndex):
+        index = index.to_flat_index()
+    rows = np.asarray(index.get_indexer(network.ids))
+    if (rows < 0).all():  # a table from a file may have 42 where the graph has "42"
+        texts = pd.Index([id_text(node) for node in index.tolist()])
+        rows = find(texts, network.ids) if texts.is_unique else rows
+    if len(rows) and (rows < 0).all():
+        raise InputError(
+            f"{name} matches no node: its index has {index[:3].tolist()}, and the nodes are such "
+            f"as {network.ids[:3].tolist()}."
+        )
+    return rows
+
+
+def node_numbers(network: Network, name: str) -> Array:
+    """A node attribute as floats, with NaN for the nodes that have no such number."""
+    return as_numbers(network.node_attributes[name])
+
+
+def labels_of(network: Network, rows: Array) -> list[str]:
+    """The ``label`` of the nodes at these rows, or else their ids as text."""
+    ids = network.ids[rows].tolist()
+    if "label" not in network.node_attributes:
+        return [str(node) for node in ids]
+    labels = network.node_attributes["label"][rows].tolist()
+    return [
+        str(node if label is ABSENT or label is None else label)
+        for node, label in zip(ids, labels, strict=True)
+    ]
 
 
 def correlation(first: Array, second: Array) -> float:

@@ -12,8 +12,8 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from simnet._typing import Array
+from simnet.analysis.colors import GREY, PALETTE
 from simnet.analysis.groups import find_communities
-from simnet.analysis.positions import GREY, PALETTE
 from simnet.networks.network import Network
 from simnet.networks.rule import NetworkRule
 

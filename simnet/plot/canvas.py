@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from simnet._runtime.files import FIGURE_SUFFIXES, PathLike, atomic_write, suffix_of
-from simnet.analysis.positions import PALETTE
+from simnet.analysis.colors import PALETTE
 from simnet.errors import ParameterError, check_choice
 from simnet.export.attributes import xml_text
 

@@ -11,7 +11,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from simnet import analysis
-from simnet.analysis.positions import PALETTE
+from simnet.analysis.colors import PALETTE
 from simnet.analysis.structure import measure
 from simnet.errors import check_choice, check_number
 from simnet.interactions.data import Interactions

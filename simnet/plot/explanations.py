@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
-from simnet.analysis.positions import GREY, PALETTE
+from simnet.analysis.colors import GREY, PALETTE
 from simnet.errors import check_count
 from simnet.interactions.ids import Id, id_text
 from simnet.plot.canvas import INK, one_axes, shortened, verbatim

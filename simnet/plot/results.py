@@ -11,7 +11,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from simnet.analysis.positions import PALETTE
+from simnet.analysis.colors import PALETTE
 from simnet.errors import ParameterError, check_choice
 from simnet.evaluation.assessment import Assessment
 from simnet.evaluation.metrics import METRICS
