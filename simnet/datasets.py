@@ -15,6 +15,8 @@ from simnet.errors import InputError, check_choice
 from simnet.interactions.data import Interactions, read_interactions
 from simnet.interactions.reading.sources import naming_failures
 
+__all__ = ["movielens", "sample", "sample_paths"]
+
 MOVIELENS_URL = "https://files.grouplens.org/datasets/movielens/"
 MOVIELENS_TERMS = (
     "MovieLens data belongs to GroupLens Research, University of Minnesota. It is for research: "

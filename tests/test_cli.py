@@ -251,6 +251,8 @@ def test_an_input_is_not_overwritten_under_another_name(run, tmp_path, monkeypat
     (tmp_path / "folder").mkdir()
     (tmp_path / "folder" / "ratings.csv").hardlink_to("r.csv")
     assert "is an input" in run("recommend folder -o r.csv", 2).stderr
+    pd.read_csv("r.csv").to_parquet("set", partition_cols="rating", basename_template="{i}.parquet")
+    assert "is an input" in run("recommend set -o set/rating=5/0.parquet", 2).stderr
 
 
 def test_keywords_in_messages_become_options():

@@ -262,7 +262,7 @@ def run_on(cluster, function, shared, tasks):
         return list(run_blocks(function, shared, tasks, ""))
 
 
-def test_what_cannot_be_pickled_says_so(two, small):
+def test_what_cannot_be_pickled_says_so(two, small, medium):
     lock = threading.Lock()
 
     def locked(train):
@@ -277,6 +277,8 @@ def test_what_cannot_be_pickled_says_so(two, small):
             .recommend(client=two.client)
         ),
         lambda: run_on(two, lambda *_: lock.locked(), 0, [1, 2]),
+        lambda: sn.cross_validate(sn.Vote(network=lambda _: lock), small, 2, client=two.client),
+        lambda: sn.user_network(medium, similarity=lambda *_: lock, k=5, client=two.client),
         lambda: run_on(two, max, lock, [1, 2]),
         lambda: run_on(two, max, 0, [1, lock]),
     ):

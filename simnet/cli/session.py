@@ -171,8 +171,12 @@ def _would_overwrite(output: Path, source: Path) -> bool:
     source = Path(os.path.expanduser(source))  # noqa: PTH111
     # What cannot be looked at fails with its own message, when it is read or written.
     with suppress(OSError):
-        inputs = source.iterdir() if source.is_dir() else [source]
-        return output.is_file() and any(file.is_file() and output.samefile(file) for file in inputs)
+        if output.is_file():
+            # The parts of a Parquet data set may lie in folders of their own.
+            inputs = (
+                [*source.iterdir(), *source.rglob("*.parquet")] if source.is_dir() else [source]
+            )
+            return any(file.is_file() and output.samefile(file) for file in inputs)
     return False
 
 
