@@ -86,9 +86,10 @@ def test_a_refusal_names_the_override_which_works_both_ways(monkeypatch):
         memory.fits(1e8)
 
 
-def under_cap(megabytes, *arguments):
+def under_cap(megabytes, *arguments, stack_megabytes=8):
     """Run Python under ``ulimit -v``, asking for the threads of a large machine."""
-    line = ["sh", "-c", f'ulimit -v {megabytes * 1000} && exec "$@"', "sh", sys.executable]
+    limits = f"ulimit -s {stack_megabytes * 1000}; ulimit -v {megabytes * 1000}"
+    line = ["sh", "-c", f'{limits} && exec "$@"', "sh", sys.executable]
     return subprocess.run(
         [*line, *map(str, arguments)],
         capture_output=True,
@@ -107,7 +108,8 @@ def test_every_cap_gives_the_result_or_a_refusal(tmp_path):
     assert expected.count("\n") == 30_001
     statuses = []
     for megabytes in (500, 700, 760, 1200, 2000):
-        done = under_cap(megabytes, *line)
+        # Some batch systems make the limit on the stack as large as the cap.
+        done = under_cap(megabytes, *line, stack_megabytes=megabytes)
         statuses.append(done.returncode)
         if done.returncode == 0:
             assert done.stdout == expected

@@ -26,10 +26,10 @@ _LIBRARY_SIZES = {
     "scipy.linalg": 60 * _MB,
 }
 _BLAS_BUFFER = 42 * _MB  # with its thread's stack
-# A thread costs a heap of 64 MB, two BLAS buffers of 32 MB and its stacks. Counting twice that
-# leaves half of the room for data.
-_PER_THREAD = 300 * _MB
-_STACKS_PER_THREAD = 4  # simnet's, Arrow's, and those of NumPy's and SciPy's BLAS
+# A thread costs two BLAS buffers of 32 MB, four stacks and a share of a heap. Counting this much
+# leaves most of the room for data.
+_PER_THREAD = 330 * _MB
+_STACK = 8 * 2**20
 _M_ARENA_MAX = -8  # glibc's name for the number of heaps
 
 
@@ -58,11 +58,7 @@ def affordable_threads(wanted: int) -> int:
     limit = cap()
     if limit is None:
         return wanted
-    import resource
-
-    stack, _ = resource.getrlimit(resource.RLIMIT_STACK)
-    per_thread = _PER_THREAD + _STACKS_PER_THREAD * max(stack, 0)
-    return max(min(wanted, (limit - _LIBRARIES) // per_thread), 1)
+    return max(min(wanted, (limit - _LIBRARIES) // _PER_THREAD), 1)
 
 
 def too_tight(what: str) -> TooLargeError:
@@ -85,8 +81,6 @@ def reserve_less() -> None:
     """Under a cap, tell the libraries to reserve only what they use."""
     if cap() is None:
         return
-    import ctypes
-
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own takes 1 GB at once
     os.environ.setdefault("JE_ARROW_MALLOC_CONF", "background_thread:false")
     threads = affordable_threads(sys.maxsize)
@@ -99,9 +93,23 @@ def reserve_less() -> None:
     if arrow is not None:  # it has read its variables already
         arrow.set_memory_pool(arrow.system_memory_pool())
         arrow.set_cpu_count(min(arrow.cpu_count(), threads))
-    c_library = ctypes.CDLL(None)
-    if hasattr(c_library, "mallopt"):
-        c_library.mallopt(_M_ARENA_MAX, threads)
+    _limit_heaps_and_stacks(heaps=max(threads // 4, 1))  # kernels allocate nothing, so few will do
+
+
+def _limit_heaps_and_stacks(heaps: int) -> None:
+    """glibc gives each thread a heap, and a stack as large as ``ulimit -s``, which may be huge."""
+    import ctypes
+
+    glibc = ctypes.CDLL(None)
+    if not hasattr(glibc, "gnu_get_libc_version"):
+        return
+    glibc.mallopt(_M_ARENA_MAX, heaps)
+    if hasattr(glibc, "pthread_setattr_default_np"):
+        attributes = (ctypes.c_long * 32)()  # more than a pthread_attr_t takes on any processor
+        glibc.pthread_attr_init(attributes)
+        glibc.pthread_attr_setstacksize(attributes, ctypes.c_size_t(_STACK))
+        glibc.pthread_setattr_default_np(attributes)
+        glibc.pthread_attr_destroy(attributes)
 
 
 @cache
