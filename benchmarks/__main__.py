@@ -5,7 +5,17 @@ import importlib
 import os
 import platform
 
-SUITES = ("peers", "startup", "files", "explorer", "cluster", "accuracy", "scale", "netflix")
+SUITES = (
+    "peers",
+    "backbones",
+    "startup",
+    "files",
+    "explorer",
+    "cluster",
+    "accuracy",
+    "scale",
+    "netflix",
+)
 
 
 def main() -> None:

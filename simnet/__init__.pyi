@@ -25,14 +25,15 @@ from .evaluation.experiments import sweep as sweep
 from .evaluation.tuning import tune as tune
 from .explorer import explore as explore
 from .explorer import write_page as write_page
+from .export.latex import to_latex as to_latex
 from .export.networks import read_graphml as read_graphml
 from .export.networks import write_graphml as write_graphml
 from .export.networks import write_network as write_network
 from .export.parts import write_recommendations as write_recommendations
-from .export.latex import to_latex as to_latex
 from .export.tables import write_table as write_table
 from .interactions.data import Interactions as Interactions
 from .interactions.data import read_interactions as read_interactions
+from .networks.backbones import backbone as backbone
 from .networks.bipartite import bipartite_graph as bipartite_graph
 from .networks.graphs import item_network as item_network
 from .networks.graphs import neighborhood as neighborhood

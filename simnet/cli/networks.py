@@ -27,6 +27,28 @@ _rule = options.together(
     click.option("--idf", type=float, help="For cosine: how much popular items are discounted."),
     click.option("--lam", type=float, help="For degree: Liu's lambda."),
 )
+_backbone = options.together(
+    click.option(
+        "--backbone", is_flag=True, help="Keep only the edges that chance cannot explain."
+    ),
+    click.option(
+        "--null",
+        type=click.Choice(["sdsm", "hypergeometric", "disparity"]),
+        help="The backbone's null model.  [default: sdsm]",
+    ),
+    click.option("--alpha", type=float, help="Its level of significance.  [default: 0.05]"),
+    click.option(
+        "--correction",
+        type=click.Choice(["fdr", "holm", "bonferroni", "none"]),
+        help="Its correction for many tests.  [default: fdr]",
+    ),
+    click.option(
+        "--tail",
+        type=click.Choice(["poisson", "normal"]),
+        help="How sdsm approximates a p-value.  [default: poisson]",
+    ),
+)
+_BACKBONE_SETTINGS = ("null", "alpha", "correction", "tail")
 
 
 def _given(rule: dict[str, Any]) -> dict[str, Any]:
@@ -43,9 +65,38 @@ def _graph(session: Session, user: str | None, rule: dict[str, Any]) -> Any:
     return sn.neighborhood(data, user, **rule)
 
 
+def _backbone_graph(
+    session: Session, kind: str, user: str | None, test: dict[str, Any], rule: dict[str, Any]
+) -> Any:
+    """The backbone, pruned by the rule, and then cut to one user's neighbourhood."""
+    from simnet.networks.network import Network
+    from simnet.networks.rule import PRUNING_NAMES, NetworkRule
+    from simnet.networks.sides import row_of
+
+    for name in rule:
+        if name not in PRUNING_NAMES:
+            raise ParameterError(
+                f"--{name.replace('_', '-')} does not go with --backbone, which tests the numbers "
+                "of shared items. -k, --fraction, --threshold and --power apply to its result."
+            )
+    NetworkRule(**rule)  # a bad value is refused before the work
+    center = None if user is None else row_of(session.data, kind, user)
+    graph = sn.backbone(session.data, of=kind, client=session.client, **test)
+    note(
+        f"{graph.number_of_edges():,} of {graph.graph['tests']:,} pairs are significant, "
+        f"with p-values up to {graph.graph['cutoff']:.3g}."
+    )
+    if rule:
+        graph = sn.prune(graph, **rule)
+    if center is None:
+        return graph
+    return Network.from_graph(graph, among=session.data.users).neighborhood(center).to_graph()
+
+
 @click.command()
 @options.reads_file
 @_rule
+@_backbone
 @click.option("--user", metavar="ID", help="Export only this user's neighbourhood.")
 @click.option("--items", is_flag=True, help="Export the item network.")
 @click.option("--communities", is_flag=True, help="Add each node's community.")
@@ -63,6 +114,7 @@ def _graph(session: Session, user: str | None, rule: dict[str, Any]) -> Any:
 @click.option("--raw", is_flag=True, help="In CSV, leave text that looks like a formula as it is.")
 def network(
     session: Session,
+    backbone: bool,
     user: str | None,
     items: bool,
     communities: bool,
@@ -72,14 +124,19 @@ def network(
     raw: bool,
     **rule: Any,
 ) -> None:
-    """Export a similarity network for Gephi, Cytoscape or igraph."""
+    """Export a similarity network or a backbone for Gephi, Cytoscape or igraph."""
     from simnet.export.networks import NETWORK_SUFFIXES
 
     session.check_output(output, NETWORK_SUFFIXES)
+    test = _given({name: rule.pop(name) for name in _BACKBONE_SETTINGS})
     rule = _given(rule)
+    if test and not backbone:
+        raise ParameterError(f"--{next(iter(test))} needs --backbone.")
     if items and user is not None:
         raise ParameterError("Give --items or --user, not both.")
-    if not items:
+    if backbone:
+        graph = _backbone_graph(session, "item" if items else "user", user, test, rule)
+    elif not items:
         graph = _graph(session, user, rule)
     elif isinstance(session.saved, sn.BalancedWalk) and not rule:
         graph = session.saved.item_graph()
