@@ -15,13 +15,15 @@ from .errors import SimnetWarning as SimnetWarning
 from .errors import TooLargeError as TooLargeError
 from .errors import UnknownIdError as UnknownIdError
 from .evaluation.assessment import Assessment as Assessment
-from .evaluation.assessment import assess as assess
-from .evaluation.assessment import evaluate as evaluate
+from .evaluation.choosing import metric as metric
 from .evaluation.comparison import compare as compare
 from .evaluation.comparison import rank_sum_test as rank_sum_test
+from .evaluation.experiments import confidence_intervals as confidence_intervals
 from .evaluation.experiments import cross_validate as cross_validate
 from .evaluation.experiments import summarize as summarize
 from .evaluation.experiments import sweep as sweep
+from .evaluation.single import assess as assess
+from .evaluation.single import evaluate as evaluate
 from .evaluation.tuning import tune as tune
 from .explorer import explore as explore
 from .explorer import write_page as write_page

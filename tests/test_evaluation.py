@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from reference import from_rows, link_matrices, pairs
 from scipy import stats
+from sklearn.metrics import roc_auc_score
 
 import simnet as sn
-from simnet.evaluation.comparison import binomial_table
 
 
 def fixed(scores):
@@ -29,7 +29,13 @@ def plain_rank_metrics(scores, train, test):
         if len(controls) and np.ptp(controls) > 0:
             z.append((own - controls.mean()) / controls.std())
     median = np.median(z) if z else np.nan
+    areas = [
+        roc_auc_score(wanted[seen == 0], row[seen == 0])
+        for row, seen, wanted in zip(scores, train, test, strict=True)
+        if 0 < wanted.sum() < (seen == 0).sum()
+    ]
     return {
+        "auc": np.mean(areas) if areas else np.nan,
         "mean_relative_rank": np.mean(relative),
         "ranking_score": np.mean(ranking),
         "median_z": median,
@@ -59,6 +65,16 @@ def plain_list_metrics(scores, train, test, n):
         "novelty": np.mean(-np.log2(np.maximum(degrees[entries], 1) / len(train))),
         "popularity": degrees[entries].mean(),
         "coverage": len(set(entries)) / train.shape[1],
+        "map": np.mean(
+            [
+                sum(hits[: at + 1].mean() for at in np.flatnonzero(hits)) / min(count, n)
+                for hits, count in tested
+            ]
+        ),
+        "reciprocal_rank": np.mean(
+            [1 / (hits.tolist().index(1) + 1) if hits.any() else 0 for hits, _ in tested]
+        ),
+        "users_without_links": np.sum(test.any(axis=1) & ~train.any(axis=1)),
     }
 
 
@@ -228,7 +244,7 @@ def test_cross_validation_is_tidy_and_summarizes(small):
         [folds.mean(), folds.std()]
     )
     latex = sn.to_latex(summary)
-    assert r"mean\_relative\_rank" in latex and r"$\pm$" in latex and "std" not in latex
+    assert "Mean relative rank" in latex and r"$\pm$" in latex and "std" not in latex
 
 
 @pytest.mark.parametrize(
@@ -264,25 +280,6 @@ def test_a_sweep_computes_the_similarities_once_a_fold(small, monkeypatch):
     )
     sn.sweep("rwnn", "k", [3, 9, 6], small, folds=2)
     assert len(calls) == 2
-
-
-def test_the_binomial_test_counts_users_won_on_more_than_half_their_items():
-    users = [0, 0, 0, 1, 1, 2, 3, 4]
-    first, second = [1, 1, 9, 1, 9, 5, 1, 7], [2, 2, 1, 2, 1, 5, 2, 6]
-    table = binomial_table({"a": np.array([users, first]), "b": np.array([users, second])})
-    assert table[["wins", "losses"]].to_numpy().tolist() == [[2, 1], [1, 2]]
-    assert table["p_value"].tolist() == pytest.approx([0.5, 0.875]) and table[
-        "p_corrected"
-    ].tolist() == [1, 1]
-
-
-def test_both_tests_find_that_a_walk_beats_popularity(sample):
-    assert sn.compare(["rwnn", "popular"], sample, 3)["mark"].tolist() == ["***", "+"]
-    results = sn.cross_validate(["rwnn", "popular"], sample, 4)
-    tests = sn.rank_sum_test(results, "rwnn", "popular", ["ndcg", "ranking_score"])
-    assert tests["p_value"].tolist() == pytest.approx(
-        [stats.ranksums([5, 6, 7, 8], [1, 2, 3, 4], "greater").pvalue] * 2
-    )
 
 
 def test_a_scorer_takes_part_in_sweeps(small):

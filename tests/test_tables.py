@@ -82,6 +82,35 @@ def test_latex_compiles(tmp_path):
     assert done.returncode == 0, done.stdout
 
 
+def test_a_table_for_a_paper_has_chosen_columns_and_the_best_in_bold():
+    table = pd.DataFrame(
+        {
+            "method": ["rwnn", "svd", "rwnn", "svd"],
+            "n": [5, 5, 9, 9],
+            "ranking_score": [0.2, 0.1, 0.2, np.nan],
+            "ndcg": [0.351, 0.349, 0.4, 0.5],
+            "ndcg_low": 0.3,
+            "ndcg_high": 0.6,
+            "seconds": [1, 2, 4, 3],
+        }
+    )
+    names = {"rwnn": "Walk & vote", "seconds": "Time"}
+    chosen = ["ndcg", "ranking_score", "seconds"]
+    latex = sn.to_latex(table, columns=chosen, names=names, decimals=2, better={"seconds": "lower"})
+    assert latex.splitlines()[2:8] == [
+        r"Method & n & nDCG & Ranking score & Time \\",
+        r"\midrule",
+        r"Walk \& vote & 5 & \textbf{0.35} [0.30, 0.60] & 0.20 & \textbf{1} \\",
+        r"svd & 5 & \textbf{0.35} [0.30, 0.60] & \textbf{0.10} & 2 \\",
+        r"Walk \& vote & 9 & 0.40 [0.30, 0.60] & 0.20 & 4 \\",
+        r"svd & 9 & \textbf{0.50} [0.30, 0.60] &  & \textbf{3} \\",
+    ]
+    assert r"Method & Ranking score & nDCG@5 & Seconds \\" in sn.to_latex(table[:2])
+    assert "textbf" not in sn.to_latex(table, bold=False)
+    with pytest.raises(sn.ParameterError, match="Unknown column 'map'"):
+        sn.to_latex(table, columns=["map"])
+
+
 def test_a_column_has_even_decimals():
     table = pd.DataFrame(
         {"a": [0.0844, 0.1], "a_std": [4e-4, 0], "b": [49.61, 102.5], "c": [1.0, 0.5]}

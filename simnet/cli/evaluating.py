@@ -9,138 +9,137 @@ import click
 
 import simnet as sn
 from simnet._runtime.files import FIGURE_SUFFIXES
-from simnet.cli import options
+from simnet.cli import experiment, options
+from simnet.cli.experiment import metric_named, metrics_named, models_named, splits_asked
 from simnet.cli.options import Words
-from simnet.cli.session import Session, note, parse_settings, parse_value, show
+from simnet.cli.session import Session, note, parse_value, show
 from simnet.errors import ParameterError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from simnet.splits import Split
-
-
-_experiment = options.together(
-    click.option(
-        "--method",
-        "names",
-        multiple=True,
-        metavar="NAME",
-        help="A method; give it again for more.  [default: balanced]",
-    ),
-    options.settings,
-    click.option("--test", type=options.PATH, help="Test on this file, and train on FILE."),
-    click.option("--folds", type=int, help="Cross-validate over this many folds.  [default: 10]"),
-    click.option(
-        "--holdout", type=float, metavar="SHARE", help="Test on a random share of the links."
-    ),
-    click.option(
-        "--by-time", type=float, metavar="SHARE", help="Test on the latest share of the links."
-    ),
-    click.option("--leave-last", type=int, metavar="N", help="Test on each user's last N links."),
-    click.option(
-        "-n",
-        "lengths",
-        type=int,
-        multiple=True,
-        help="A list length; give it again for more.  [default: 20]",
-    ),
+_DEFAULT_LENGTH = 20
+_MOST_STEPS = 1000
+_measuring = options.together(
+    experiment.methods,
+    experiment.splits,
+    experiment.lengths,
+    experiment.metrics("What to measure, by default every metric."),
     click.option("--per-fold", is_flag=True, help="One row for each fold, in place of means."),
     options.table,
 )
 
 
-def _models(session: Session, names: Words, settings: Words) -> list[sn.Recommender]:
-    """Each setting goes to the methods that have it."""
-    names = tuple(dict.fromkeys(name.strip() for listed in names for name in listed.split(",")))
-    models, changes = (
-        [session.method(name, ()) for name in names or [None]],
-        parse_settings(settings),
-    )
-    for key, value in changes.items():
-        if not any(key in model.settings for model in models):
-            models[0].with_settings(**{key: value})  # raises, and lists the valid names
-    own = [
-        {key: value for key, value in changes.items() if key in model.settings} for model in models
-    ]
-    if session.saved is not None and not names:
-        from simnet.evaluation.assessment import refuse_given_networks
-
-        refuse_given_networks(session.saved)
-    return [model.with_settings(**each) for model, each in zip(models, own, strict=True)]
+def _summary(results: pd.DataFrame) -> pd.DataFrame:
+    summary = sn.summarize(results)
+    if results["fold"].nunique() > 1:
+        return summary
+    return summary[[name for name in summary if name in results]]
 
 
-def _splits(session: Session, **ways: Any) -> list[Split]:
-    given = {way: value for way, value in ways.items() if value is not None} or {"folds": 10}
-    if len(given) > 1:
-        named = " and ".join(f"--{way.replace('_', '-')}" for way in given)
-        raise ParameterError(f"Choose one way to split, not {named}.")
-    ((way, value),), data, seed = given.items(), session.data, session.seed
-    if way == "folds":
-        return sn.splits.kfold(data, value, seed)
-    if way == "holdout":
-        return [sn.splits.holdout(data, value, seed)]
-    if way == "by_time":
-        return [sn.splits.by_time(data, value)]
-    if way == "leave_last":
-        return [sn.splits.leave_last(data, value, seed)]
-    if session.filters:
-        raise ParameterError(
-            "Filters would change the training file alone. Filter before you split."
-        )
-    # A like must mean the same in both files, whichever holds the highest rating.
-    same: dict[str, Any] = {"labels": None, "min_rating": data.reading.min_rating}
-    test = sn.read_interactions(value, **(data.reading.options | session.reading | same))
-    note(f"{value.name}: {test.summary()}")
-    return [sn.splits.given(data, test)]
-
-
-def _show_results(results: pd.DataFrame, per_fold: bool, output: Path | None, raw: bool) -> None:
-    table = results if per_fold else sn.summarize(results)
-    if results["fold"].nunique() == 1:
-        table = table.loc[:, ~table.columns.str.endswith("_std")]
-    if results["n"].nunique() == 1:
-        table = table.drop(columns="n")
+def _show_results(table: pd.DataFrame, output: Path | None, raw: bool) -> None:
+    """Show a table without the columns that only repeat what was asked for."""
     if "parameter" in table:
-        table = table.drop(columns="parameter").rename(
-            columns={"value": results["parameter"].iloc[0]}
-        )
+        parameter = table["parameter"].iloc[0]
+        table = table.drop(columns="parameter").rename(columns={"value": parameter})
+    # A table for a paper must say how long its lists are.
+    is_for_a_paper = output is not None and output.suffix.lower() == ".tex"
+    if table["n"].nunique() == 1 and not is_for_a_paper:
+        table = table.drop(columns="n")
     show(table, output, raw)
 
 
 @click.command()
 @options.reads_file
-@_experiment
+@_measuring
+@click.option(
+    "--confidence",
+    type=float,
+    metavar="LEVEL",
+    help="Give each mean a confidence interval over users, at a level such as 0.95.",
+)
 def evaluate(
     session: Session,
     names: Words,
     settings: Words,
     lengths: tuple[int, ...],
+    metrics: Words,
     per_fold: bool,
+    confidence: float | None,
     output: Path | None,
     raw: bool,
     **ways: Any,
 ) -> None:
     """Measure methods on held-out links: one row for each method."""
     session.check_table_output(output)
-    models, splits = _models(session, names, settings), _splits(session, **ways)
-    results = sn.cross_validate(
-        models, splits, seed=session.seed, n=lengths or 20, client=session.client
+    if per_fold and confidence is not None:
+        raise ParameterError("Give --per-fold or --confidence, not both.")
+    common: dict[str, Any] = {
+        "metrics": metrics_named(metrics),
+        "n": lengths or _DEFAULT_LENGTH,
+        "seed": session.seed,
+    }
+    models = models_named(session, names, settings)
+    splits = splits_asked(session, ways)
+    if confidence is not None:
+        table = sn.confidence_intervals(
+            models, splits, confidence=confidence, client=session.client, **common
+        )
+    else:
+        results = sn.cross_validate(models, splits, client=session.client, **common)
+        table = results if per_fold else _summary(results)
+    _show_results(table, output, raw)
+
+
+@click.command()
+@options.reads_file
+@experiment.methods
+@experiment.splits
+@experiment.lengths
+@experiment.metrics("What to test, by default ndcg.")
+@click.option("--ranks", is_flag=True, help="Make Gan's test of ranks, in place of --metrics.")
+@options.table
+def compare(
+    session: Session,
+    names: Words,
+    settings: Words,
+    lengths: tuple[int, ...],
+    metrics: Words,
+    ranks: bool,
+    output: Path | None,
+    raw: bool,
+    **ways: Any,
+) -> None:
+    """Test whether one method is better than another, user by user."""
+    session.check_table_output(output)
+    if ranks and metrics:
+        raise ParameterError("Give --ranks or --metrics, not both.")
+    chosen = None if ranks else metrics_named(metrics or ("ndcg",))
+    tests = sn.compare(
+        models_named(session, names, settings),
+        splits_asked(session, ways),
+        seed=session.seed,
+        n=lengths or _DEFAULT_LENGTH,
+        metrics=chosen,
+        client=session.client,
     )
-    _show_results(results, per_fold, output, raw)
+    show(tests, output, raw)
 
 
 def _values(text: str) -> list[Any]:
+    """The values of a list such as 1,2,5, or of a range FIRST:LAST:STEP."""
     if ":" not in text:
         return [parse_value(value.strip()) for value in text.split(",")]
     bounds = [parse_value(bound) for bound in text.split(":")]
-    numbers = len(bounds) == 3 and all(type(bound) in (int, float) for bound in bounds)
-    if not numbers or not bounds[2] or not 0 <= (bounds[1] - bounds[0]) / bounds[2] <= 1000:
-        raise ParameterError(
-            f"--values takes 1,2,5 or FIRST:LAST:STEP of up to 1,000 steps; got {text!r}."
-        )
-    first, last, step = bounds
-    return [round(first + at * step, 12) for at in range(int((last - first) / step + 1e-9) + 1)]
+    if len(bounds) == 3 and all(type(bound) in (int, float) for bound in bounds) and bounds[2]:
+        first, last, step = bounds
+        steps = (last - first) / step
+        if 0 <= steps <= _MOST_STEPS:
+            # The margin and the rounding undo the error of steps such as 0.1.
+            return [round(first + at * step, 12) for at in range(int(steps + 1e-9) + 1)]
+    raise ParameterError(
+        f"--values takes 1,2,5 or FIRST:LAST:STEP of up to {_MOST_STEPS:,} steps; got {text!r}."
+    )
 
 
 @click.command()
@@ -155,41 +154,45 @@ def _values(text: str) -> list[Any]:
 @click.option(
     "--plot", type=options.PATH, help="Also draw --metric to this .png, .svg or .pdf file."
 )
-@click.option("--metric", default="ndcg", show_default=True, help="The metric to draw.")
-@_experiment
+@click.option("--metric", help="The metric to draw.  [default: ndcg, or the first of --metrics]")
+@_measuring
 def sweep(
     session: Session,
     parameter: str,
     values: str,
     plot: Path | None,
-    metric: str,
+    metric: str | None,
     names: Words,
     settings: Words,
     lengths: tuple[int, ...],
+    metrics: Words,
     per_fold: bool,
     output: Path | None,
     raw: bool,
     **ways: Any,
 ) -> None:
     """Measure methods at each value of one setting."""
-    from simnet.errors import check_choice
-    from simnet.evaluation.metrics import METRICS
+    from simnet.evaluation.choosing import goal_and_metrics
 
     session.check_table_output(output)
     session.check_output(plot, FIGURE_SUFFIXES)
-    check_choice("metric", metric, METRICS)
-    parameter = parameter.replace("-", "_")
-    models, points, splits = (
-        _models(session, names, settings),
-        _values(values),
-        _splits(session, **ways),
-    )
+    listed = metrics_named(metrics)
+    default = listed[0] if listed else "ndcg"
+    drawn, chosen = goal_and_metrics(metric_named(metric) if metric else default, listed)
+    points = _values(values)
     results = sn.sweep(
-        models, parameter, points, splits, seed=session.seed, n=lengths or 20, client=session.client
+        models_named(session, names, settings),
+        parameter.replace("-", "_"),
+        points,
+        splits_asked(session, ways),
+        seed=session.seed,
+        n=lengths or _DEFAULT_LENGTH,
+        metrics=chosen,
+        client=session.client,
     )
-    _show_results(results, per_fold, output, raw)
+    _show_results(results if per_fold else _summary(results), output, raw)
     if plot is not None:
-        sn.plot.save(sn.plot.sweep(results, metric), plot)
+        sn.plot.save(sn.plot.sweep(results, drawn.name), plot)
 
 
 @click.command()
@@ -198,6 +201,7 @@ def sweep(
 @click.option("--trials", type=int, default=40, show_default=True, help="How many settings to try.")
 @click.option("--seconds", type=float, help="Start no new trials after this long.")
 @click.option("--metric", default="ndcg", show_default=True, help="What to make best.")
+@experiment.metrics("What else to report, by default every metric.")
 @click.option("-n", type=int, default=20, show_default=True, help="The list length.")
 @click.option(
     "--validation",
@@ -212,6 +216,8 @@ def tune(
     session: Session,
     name: str | None,
     settings: Words,
+    metric: str,
+    metrics: Words,
     save: Path | None,
     output: Path | None,
     raw: bool,
@@ -223,8 +229,10 @@ def tune(
     if save and output and save.resolve() == output.resolve():
         raise ParameterError("--save and -o must be different files.")
     model, trials = sn.tune(
-        _models(session, (name,) if name else (), settings)[0],
+        models_named(session, (name,) if name else (), settings)[0],
         session.data,
+        metric=metric_named(metric),
+        metrics=metrics_named(metrics),
         seed=session.seed,
         client=session.client,
         **budget,
@@ -262,28 +270,31 @@ def reproduce(
     similarity: str | None,
     tables_only: bool,
     lengths: tuple[int, ...],
-    **how: Any,
+    folds: int | None,
+    quick: bool,
 ) -> None:
     """Repeat the experiments of Gan 2014 or of Liu et al. 2010, and write a report.
 
     Gan's sample is --sample-users 5000 --min-item-ratings 5.
     """
-    if lengths if paper == "gan" else similarity or tables_only:
+    of_the_other_paper = lengths if paper == "gan" else similarity or tables_only
+    if of_the_other_paper:
         raise ParameterError("--similarity and --tables-only are for gan, and -n is for liu.")
-    for name in out.glob("*.csv") if out.is_dir() else ():
-        if name.stem.startswith(
-            ("results", "rank_s", "table", "claims", "headline", "similarities")
-        ):
-            session.check_output(name)
-    how |= {"seed": session.seed, "source": session.file.name, "client": session.client}
+    data = session.data
+    common: dict[str, Any] = {
+        "folds": folds,
+        "quick": quick,
+        "seed": session.seed,
+        "source": session.file.name,
+        "client": session.client,
+    }
     if paper == "gan":
-        done = sn.reproduce.gan(
-            session.data, out, similarity=similarity or "cosine", figures=not tables_only, **how
-        )
+        similarity = similarity or "cosine"
+        done = sn.reproduce.gan(data, out, similarity=similarity, figures=not tables_only, **common)
     else:
-        done = sn.reproduce.liu(session.data, out, n=lengths or (10, 20, 50), **how)
+        done = sn.reproduce.liu(data, out, n=lengths or (10, 20, 50), **common)
     show(done.tables["table2" if paper == "gan" else "headline"])
     note(f"Wrote {done.report}.")
 
 
-COMMANDS = (evaluate, sweep, tune, reproduce)
+COMMANDS = (evaluate, compare, sweep, tune, reproduce)

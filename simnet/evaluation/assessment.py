@@ -1,36 +1,29 @@
-"""One model on one split: every metric from one pass over its scores."""
+"""One model on one split, and every view of its results."""
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from simnet import splits
-from simnet._engine.kernels.held_out_ranks import rank_tests
-from simnet._engine.rows import Rows
-from simnet._engine.top_n import ListRule
-from simnet._runtime.blocks import on_cluster
-from simnet._runtime.memory import require_memory
 from simnet._typing import Array
-from simnet.errors import ParameterError, SimnetWarning, check_count
-from simnet.evaluation.metrics import METRICS, Outcome
+from simnet.errors import InputError, ParameterError, check_count
+from simnet.evaluation.choosing import with_directions
+from simnet.evaluation.estimates import Tally, check_confidence
+from simnet.evaluation.judging import judged
+from simnet.evaluation.leaks import refuse_a_leak
+from simnet.evaluation.metrics import Metric
+from simnet.evaluation.outcome import Outcome
 from simnet.interactions.data import Interactions
-from simnet.interactions.ids import Id, locate_one
-from simnet.networks.given import knows_other_links
-from simnet.recommenders.base import Recommender, fitted_state, needs_a_graph
-from simnet.recommenders.fitted import Fitted
-from simnet.recommenders.methods import Method, as_model
+from simnet.interactions.ids import Id, find, locate_one
+from simnet.recommenders.base import Recommender, fitted_state
 
 Lengths = int | Iterable[int]
-_OWN_GRAPH_ADVICE = (
-    "Build the graph from the training part, fit on that part, and call "
-    "evaluate(model, train, test)."
-)
+# A numeric attribute with more distinct values than this is cut into bands.
+_MOST_NUMBERS = 25
+_DEFAULT_BINS = 5
 
 
 def list_lengths(n: Lengths) -> list[int]:
@@ -41,73 +34,71 @@ def list_lengths(n: Lengths) -> list[int]:
     return list(dict.fromkeys(lengths))
 
 
-@dataclass(frozen=True)
-class _Judge:
-    """Turns a block of scores into its users' lists and their test links' ranks.
-
-    Ties fall at random, as in the papers, unless the model has nothing to say of the items.
-    Those lists are topped up with popular items, as `recommend` serves them.
-    """
-
-    shuffled: ListRule
-    served: ListRule
-    test: Rows
-    has_no_link: Array
-    popularity: Array
-    tops_up: bool = True
-
-    @classmethod
-    def of(cls, fitted: Fitted, test: Rows, length: int, seed: int) -> _Judge:
-        links = fitted.data.links.rows
-        popularity = fitted.popularity()
-        return cls(
-            shuffled=ListRule.shuffled(length, links, seed),
-            served=ListRule.popular_first(length, links, popularity, np.ones(links.width, bool)),
-            test=test,
-            has_no_link=links.lengths == 0,
-            popularity=popularity,
-        )
-
-    def __call__(self, scores: Rows, users: Array) -> tuple[Array, Array, bool]:
-        lists, listed_scores = self.shuffled.best(scores, users)
-        ranks = self._ranks(scores, users)
-        has_scores = bool(listed_scores[lists >= 0].any() or scores.data.any())
-        if not self.tops_up:
-            return lists, ranks, has_scores
-        rows = np.flatnonzero(self.has_no_link[users] | (listed_scores == 0).any(axis=1))
-        if len(rows):
-            lists[rows] = self.served.best(scores.take(rows), users[rows])[0]
-        self._rank_by_popularity(scores, users, ranks)
-        return lists, ranks, has_scores
-
-    def _ranks(self, scores: Rows, users: Array) -> Array:
-        train = self.shuffled.hidden.take(users)
-        test = self.test.take(users)
-        ranks = np.empty((4, test.size))
-        role = np.zeros(test.width, np.int32)
-        rank_tests(scores, train, test, role, np.empty(test.width + 1), ranks)
-        return ranks
-
-    def _rank_by_popularity(self, scores: Rows, users: Array, ranks: Array) -> None:
-        """For a user with no link and no score, the order served is that of popularity."""
-        tested = self.test.indptr[users + 1] - self.test.indptr[users]
-        rows = np.flatnonzero(self.has_no_link[users] & (tested > 0))
-        rows = rows[~scores.take(rows).to_dense().any(axis=1)] if len(rows) else rows
-        if len(rows):
-            popular = Rows.from_dense(np.tile(self.popularity.astype(np.float64), (len(rows), 1)))
-            is_theirs = np.isin(np.arange(len(users)), rows).repeat(tested)
-            ranks[1:3, is_theirs] = self._ranks(popular, users[rows])[1:3]
-
-
 def _degree_bands(degrees: Array) -> pd.Categorical:
     """Bands 0, 1, 2-3, 4-7, 8-15 and so on."""
     bands = np.frexp(degrees)[1]
-    names = ["0", "1"] + [f"{2 ** (b - 1)}-{2**b - 1}" for b in range(2, int(bands.max()) + 1)]
-    return pd.Categorical.from_codes(bands, names, ordered=True)
+    wide = [f"{2 ** (band - 1)}-{2**band - 1}" for band in range(2, int(bands.max()) + 1)]
+    return pd.Categorical.from_codes(bands, ["0", "1", *wide], ordered=True)
+
+
+def _listed_links(outcome: Outcome) -> Array:
+    """Whether each test link's item is in its user's list."""
+    listed = np.zeros(outcome.test.size, bool)
+    listed[outcome.test.places(outcome.lists)[outcome.hits]] = True
+    return listed
+
+
+def _by_position(attribute: pd.Series, users: pd.Index) -> pd.Series:
+    """The values of an attribute, indexed by the positions of their users."""
+    positions = find(users, attribute.index)
+    if (positions < 0).all():
+        raise InputError("No id of the attribute is a user's. Index it by the users' ids.")
+    values = attribute.set_axis(positions)[positions >= 0].dropna()
+    if not values.index.is_unique:
+        raise InputError("The attribute has two values for one user. Give a list as one value.")
+    return values
+
+
+def _groups(values: pd.Series, bins: int | list[float] | None) -> pd.Series:
+    """Each user's group, or groups if the value is a list. Numbers may be cut into bands."""
+    is_numeric = values.dtype.kind in "iuf"
+    if bins is None and is_numeric and values.nunique() > _MOST_NUMBERS:
+        bins = _DEFAULT_BINS
+    if bins is None:
+        return values.explode().dropna() if values.dtype == object else values
+    if not is_numeric:
+        raise ParameterError("Only an attribute of numbers can be cut into bins.")
+    if isinstance(bins, Iterable):
+        starts = np.array(list(bins), float)
+    else:
+        shares = np.linspace(0, 1, check_count("bins", bins) + 1)[1:-1]
+        starts = values.quantile(shares, interpolation="higher").to_numpy(float)
+    band = np.searchsorted(np.unique(starts), values.to_numpy(float), side="right")
+    spans = values.groupby(band).agg(["min", "max"])
+    names = [
+        f"{low:g}" if low == high else f"{low:g} to {high:g}" for low, high in spans.to_numpy()
+    ]
+    codes = spans.index.get_indexer(band)
+    return pd.Series(pd.Categorical.from_codes(codes, names, ordered=True), values.index)
 
 
 class Assessment:
-    """The results of `assess`. Methods that take `n` use the longest list by default."""
+    """The results of one model on one split, which `assess` makes.
+
+    Attributes
+    ----------
+    model : Recommender
+        The model, fitted on the training part.
+    lengths : list of int
+        The list lengths that were asked for.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> result = sn.assess("rwnn", *sn.splits.holdout(sn.datasets.sample()), n=[5, 20])
+    >>> result.model.name, result.lengths
+    ('rwnn', [5, 20])
+    """
 
     def __init__(
         self,
@@ -115,124 +106,327 @@ class Assessment:
         test: Interactions,
         lengths: list[int],
         seed: int,
+        metrics: list[Metric],
         *,
         is_local: bool = True,
     ) -> None:
+        refuse_a_leak(model)
         self.model = model
         self.lengths = lengths
-        _refuse_a_leak(model)
-        fitted = fitted_state(model)
-        train = model.data
-        tested = test.links.rows
-        judge = _Judge.of(fitted, tested, max(lengths), check_count("seed", seed, 0))
-        users = np.arange(len(train.users), dtype=np.int64)
-        entries = len(users) * judge.served.length
-        require_memory(48 * entries, "Lists this long", "Give a smaller n.")
-        blocks = list(fitted.map_scores(judge, users, "Evaluating", is_local=is_local))
-        if not any(has_scores for *_, has_scores in blocks):
-            # A method that scores nothing at all must not pass for the popular list.
-            judge = replace(judge, tops_up=False)
-            blocks = list(fitted.map_scores(judge, users, "Evaluating", is_local=is_local))
-        lists = np.concatenate([lists for lists, *_ in blocks])
-        self._scores, *ranks = np.concatenate([ranks for _, ranks, _ in blocks], axis=1)
-        degrees = train.links.rows.lengths, train.links.columns.lengths
-        self._whole = Outcome(max(lengths), tested, *degrees, lists, tested.holds(lists), *ranks)
+        self._test = test
+        self._seed = check_count("seed", seed, 0)
+        self._metrics = metrics
+        self._whole = self._judged(any(metric.needs_ranks for metric in metrics), is_local)
+
+    def _judged(self, with_ranks: bool, is_local: bool = True) -> Outcome:
+        fitted = fitted_state(self.model)
+        n = max(self.lengths)
+        return judged(fitted, self._test, n, self._seed, with_ranks=with_ranks, is_local=is_local)
+
+    def _outcome(self, n: int | None = None, *, with_ranks: bool = False) -> Outcome:
+        """The outcome at one list length. Ranks that no metric needed are found now."""
+        if n is not None and check_count("n", n) > self._whole.n:
+            raise ParameterError(
+                f"Lists were made up to n={self._whole.n}. Assess again with n={n}."
+            )
+        whole = self._whole
+        if with_ranks and whole.found_ranks is None:
+            whole = self._judged(with_ranks=True)
+        return whole.cut(n or whole.n)
+
+    def _table(self, rows: list[dict[str, float]]) -> pd.DataFrame:
+        return with_directions(pd.DataFrame(rows, pd.Index(self.lengths, name="n")), self._metrics)
+
+    def _grouped(self, outcome: Outcome, groups: Mapping[str, Any]) -> pd.DataFrame:
+        """Each metric within groups, given for the things that it is measured over."""
+        columns = {}
+        for metric in self._metrics:
+            if metric.over in groups:
+                values = pd.Series(metric.values(outcome).ravel())
+                by_group = values.groupby(groups[metric.over], observed=True)
+                columns[metric.name] = by_group.agg(metric.average)
+        return pd.DataFrame(columns)
+
+    def _by_user_group(self, outcome: Outcome, groups: pd.Series) -> pd.DataFrame:
+        """Each metric within groups of users. `groups` is indexed by the users' positions."""
+        sizes = groups.groupby(groups, observed=True).size()
+        table = sizes.to_frame("users")
+        for metric in self._metrics:
+            if metric.over != "items":
+                values = pd.Series(metric.values(outcome).ravel(), outcome.users_of(metric.over))
+                # A join, as a user may be in no group or in several.
+                rows = values.to_frame("value").join(groups.rename("group"), how="inner")
+                by_group = rows.groupby("group", observed=True)["value"]
+                table[metric.name] = by_group.agg(metric.average)
+        return table
 
     def __repr__(self) -> str:
         return f"Assessment of {self.model.name}\n{self.metrics().T.to_string()}"
 
-    def outcome(self, n: int | None = None) -> Outcome:
-        """The lists and ranks as arrays, from which metrics are computed."""
-        whole = self._whole
-        if n is not None and check_count("n", n) > whole.n:
-            raise ParameterError(f"Lists were made up to n={whole.n}. Assess again with n={n}.")
-        return replace(whole, n=n or whole.n, lists=whole.lists[:, :n], hits=whole.hits[:, :n])
-
     def metrics(self) -> pd.DataFrame:
-        """Every metric, with one row for each list length."""
-        outcomes = [self.outcome(n) for n in self.lengths]
-        table = {name: list(map(metric.overall, outcomes)) for name, metric in METRICS.items()}
-        return pd.DataFrame(table, pd.Index(self.lengths, name="n"))
+        """The metrics at each list length.
 
-    def _grouped(self, outcome: Outcome, groups: dict[str, Any]) -> pd.DataFrame:
-        """Each metric averaged within groups, given for the things that it is measured over."""
-        columns = {}
-        for name, metric in METRICS.items():
-            if metric.over in groups:
-                values = pd.Series(metric.values(outcome).ravel())
-                columns[name] = values.groupby(groups[metric.over], observed=True).agg(
-                    metric.average
-                )
-        return pd.DataFrame(columns)
+        Returns
+        -------
+        DataFrame
+            A row for each ``n``, and a column for each metric.
 
-    def _by_user_group(self, outcome: Outcome, of_user: Any) -> pd.DataFrame:
-        links, entries = (
-            of_user.repeat(outcome.test.lengths),
-            of_user.repeat(outcome.lists.shape[1]),
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> split = sn.splits.holdout(sn.datasets.sample())
+        >>> sn.assess("rwnn", *split, n=[5, 20], metrics=["ndcg", "map"]).metrics().shape
+        (2, 2)
+        """
+        outcomes = map(self._outcome, self.lengths)
+        return self._table(
+            [{each.name: each.overall(outcome) for each in self._metrics} for outcome in outcomes]
         )
-        return self._grouped(outcome, {"users": of_user, "links": links, "entries": entries})
+
+    def confidence_intervals(self, confidence: float = 0.95) -> pd.DataFrame:
+        """The metrics, each with the interval that other users like these would give.
+
+        Parameters
+        ----------
+        confidence : float, default 0.95
+            The level of the intervals.
+
+        Returns
+        -------
+        DataFrame
+            A row for each ``n``. Each metric that is a mean over users, their test links or their
+            lists is followed by ``<metric>_low`` and ``<metric>_high``.
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> result = sn.assess("rwnn", *sn.splits.holdout(sn.datasets.sample()), metrics="ndcg")
+        >>> list(result.confidence_intervals())
+        ['ndcg', 'ndcg_low', 'ndcg_high']
+        """
+        confidence = check_confidence(confidence)
+        rows = []
+        for outcome in map(self._outcome, self.lengths):
+            row: dict[str, float] = {}
+            for metric in self._metrics:
+                row |= Tally.of(metric, outcome).with_interval(metric, confidence)
+            rows.append(row)
+        return self._table(rows)
 
     def per_user(self, n: int | None = None) -> pd.DataFrame:
-        """Each user's metrics; NaN where one needs a test link and the user has none."""
-        outcome, users = self.outcome(n), self.model.data.users
-        table = self._by_user_group(outcome, np.arange(len(users))).sort_index()
-        table.insert(0, "test_links", outcome.test.lengths)
-        table.insert(0, "degree", outcome.user_degrees)
-        return table.set_axis(users.rename("user"))
+        """Each user's metrics.
+
+        Parameters
+        ----------
+        n : int, optional
+            The list length. By default the longest.
+
+        Returns
+        -------
+        DataFrame
+            By ``user``: the training ``degree``, the number of ``test_links``, and the metrics.
+            One that needs a test link is NaN for a user who has none.
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> result = sn.assess("rwnn", *sn.splits.holdout(sn.datasets.sample()), metrics="ndcg")
+        >>> list(result.per_user())
+        ['degree', 'test_links', 'ndcg']
+        """
+        outcome = self._outcome(n)
+        users = self.model.data.users
+        table = pd.DataFrame({"degree": outcome.user_degrees, "test_links": outcome.test.lengths})
+        owners = {over: outcome.users_of(over) for over in ("users", "links", "entries")}
+        return table.join(self._grouped(outcome, owners)).set_axis(users.rename("user"))
 
     def per_link(self, n: int | None = None) -> pd.DataFrame:
-        """Each test link's score, its ranks, its z-score and whether the list has it."""
-        outcome, data = self.outcome(n), self.model.data
-        users, items = outcome.test.row_numbers(), outcome.test.indices
+        """How each test link fared.
+
+        Parameters
+        ----------
+        n : int, optional
+            The list length. By default the longest.
+
+        Returns
+        -------
+        DataFrame
+            ``user``, ``item``, the ``score``, the ``rank`` among the user's controls, the
+            ``candidate_rank``, the ``z`` score, and whether the list has the item: ``hit``.
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> train, test = sn.splits.holdout(sn.datasets.sample())
+        >>> len(sn.assess("rwnn", train, test).per_link()) == test.n_links
+        True
+        """
+        outcome = self._outcome(n, with_ranks=True)
+        data = self.model.data
         table = data.item_frame(
-            items,
-            score=self._scores,
-            rank=outcome.control_rank,
-            candidate_rank=outcome.candidate_rank,
-            z=outcome.z,
-            hit=self._listed_links(outcome),
+            outcome.test.indices,
+            score=outcome.ranks.score,
+            rank=outcome.ranks.among_controls,
+            candidate_rank=outcome.ranks.among_candidates,
+            z=outcome.ranks.z,
+            hit=_listed_links(outcome),
         )
-        table.insert(0, "user", data.users.take(users))
+        table.insert(0, "user", data.users.take(outcome.users_of("links")))
         return table
 
-    @staticmethod
-    def _listed_links(outcome: Outcome) -> Array:
-        listed = np.zeros(outcome.test.size, bool)
-        listed[outcome.test.places(outcome.lists)[outcome.hits]] = True
-        return listed
-
     def by_user_degree(self, n: int | None = None) -> pd.DataFrame:
-        """The metrics within bands of the users' training degree."""
-        outcome = self.outcome(n)
-        bands = _degree_bands(outcome.user_degrees)
-        table = self._by_user_group(outcome, bands).sort_index()
-        table.insert(0, "users", bands.value_counts())
-        return table.rename_axis("user_degree")
+        """The metrics within bands of the users' training degree: 0, 1, 2-3, 4-7 and so on.
+
+        Parameters
+        ----------
+        n : int, optional
+            The list length. By default the longest.
+
+        Returns
+        -------
+        DataFrame
+            By ``user_degree``: the number of ``users``, and the metrics.
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> result = sn.assess("rwnn", *sn.splits.holdout(sn.datasets.sample()))
+        >>> int(result.by_user_degree()["users"].sum())
+        400
+        """
+        outcome = self._outcome(n)
+        bands = pd.Series(_degree_bands(outcome.user_degrees))
+        return self._by_user_group(outcome, bands).rename_axis("user_degree")
+
+    def by_attribute(
+        self,
+        attribute: pd.Series | Mapping[Any, Any],
+        n: int | None = None,
+        *,
+        bins: int | list[float] | None = None,
+    ) -> pd.DataFrame:
+        """The metrics within the groups of users that an attribute makes.
+
+        Parameters
+        ----------
+        attribute : Series or dict
+            Values by user id. A user whose value is a list counts in each of its groups.
+        n : int, optional
+            The list length. By default the longest.
+        bins : int or list of float, optional
+            Cut numbers into so many bands of about equal size, or into bands that start at these
+            values. Numbers with over 25 distinct values are cut into 5 by default.
+
+        Returns
+        -------
+        DataFrame
+            By group: the number of ``users``, how many of them have a test link
+            (``tested_users``), and the metrics. Users with no value come last, as "(missing)".
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> data = sn.datasets.sample()
+        >>> result = sn.assess("rwnn", *sn.splits.holdout(data), metrics="ndcg")
+        >>> plan = {user: "free" if user % 4 else "paid" for user in data.users}
+        >>> result.by_attribute(plan)["users"].to_dict()
+        {'free': 300, 'paid': 100}
+        """
+        outcome = self._outcome(n)
+        users = self.model.data.users
+        if not isinstance(attribute, pd.Series | Mapping):
+            raise ParameterError("Give the attribute as a Series or a dict, by user id.")
+        values = pd.Series(attribute)
+        groups = _groups(_by_position(values, users), bins).astype("category")
+        groups = groups[~groups.reset_index(name="group").duplicated().to_numpy()]
+        missing = np.setdiff1d(np.arange(len(users)), groups.index)
+        if len(missing):
+            kinds = pd.CategoricalDtype([*groups.cat.categories, "(missing)"])
+            groups = pd.concat([groups.astype(kinds), pd.Series("(missing)", missing, kinds)])
+        table = self._by_user_group(outcome, groups)
+        is_tested = outcome.test.lengths[groups.index] > 0
+        table.insert(1, "tested_users", groups[is_tested].value_counts())
+        return table.rename_axis(values.name or "group")
 
     def by_item_degree(self, n: int | None = None) -> pd.DataFrame:
-        """Ranks, coverage and the share of test links found, within bands of item degree."""
-        outcome = self.outcome(n)
+        """Ranks, coverage and hits within bands of the items' training degree.
+
+        Parameters
+        ----------
+        n : int, optional
+            The list length. By default the longest.
+
+        Returns
+        -------
+        DataFrame
+            By ``item_degree``: the number of ``items`` and of ``test_links``, the metrics that are
+            measured over those, and the share of the test links that lists ``found``.
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> result = sn.assess("rwnn", *sn.splits.holdout(sn.datasets.sample()))
+        >>> int(result.by_item_degree()["items"].sum())
+        300
+        """
+        outcome = self._outcome(n)
         bands = _degree_bands(outcome.item_degrees)
         of_link = bands[outcome.test.indices]
-        table = self._grouped(outcome, {"items": bands, "links": of_link}).sort_index()
-        table["found"] = (
-            pd.Series(self._listed_links(outcome)).groupby(of_link, observed=True).mean()
-        )
-        table.insert(0, "test_links", of_link.value_counts())
-        table.insert(0, "items", bands.value_counts())
+        table = pd.DataFrame({"items": bands.value_counts(), "test_links": of_link.value_counts()})
+        table = table[table["items"] > 0]
+        for name, column in self._grouped(outcome, {"items": bands, "links": of_link}).items():
+            table[name] = column
+        table["found"] = pd.Series(_listed_links(outcome)).groupby(of_link, observed=True).mean()
         return table.rename_axis("item_degree")
 
     def rank_shares(self, top: int = 100) -> pd.DataFrame:
-        """The share of test items at each rank, and up to it (Gan's Fig. 2)."""
-        ranks = np.ceil(self._whole.control_rank).astype(np.int64)
-        counts = np.bincount(ranks, minlength=check_count("top", top) + 1)[1 : top + 1]
-        shares = counts / len(ranks)
+        """The share of test items at each rank among their users' controls: Gan's Fig. 2.
+
+        Parameters
+        ----------
+        top : int, default 100
+            The last rank to give.
+
+        Returns
+        -------
+        DataFrame
+            Each ``rank``, its ``share``, and the ``cumulative`` share up to it.
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> result = sn.assess("rwnn", *sn.splits.holdout(sn.datasets.sample()))
+        >>> result.rank_shares(3)["rank"].tolist()
+        [1, 2, 3]
+        """
+        top = check_count("top", top)
+        ranks = np.ceil(self._outcome(with_ranks=True).ranks.among_controls).astype(np.int64)
+        shares = np.bincount(ranks, minlength=top + 1)[1 : top + 1] / len(ranks)
         return pd.DataFrame(
             {"rank": np.arange(top) + 1, "share": shares, "cumulative": shares.cumsum()}
         )
 
     def user_scores(self, user: Id) -> pd.DataFrame:
-        """One user's candidates, with their ``score`` and whether each is a ``test`` item."""
+        """The scores of one user's candidates.
+
+        Parameters
+        ----------
+        user : id
+            The user.
+
+        Returns
+        -------
+        DataFrame
+            Each candidate ``item``, its ``score``, and whether it is a ``test`` item.
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> train, test = sn.splits.holdout(sn.datasets.sample())
+        >>> scores = sn.assess("rwnn", train, test).user_scores(42)
+        >>> bool(scores["test"].sum() == test.user_degrees[42])
+        True
+        """
         data = self.model.data
         at = locate_one(data.users, user, "user")
         items = np.setdiff1d(np.arange(len(data.items)), data.links.rows.row(at))
@@ -240,84 +434,16 @@ class Assessment:
         return data.item_frame(items, score=scores, test=np.isin(items, self._whole.test.row(at)))
 
 
-def _same_links(first: Interactions, second: Interactions) -> bool:
-    return first is second or (
-        first.users.equals(second.users)
-        and first.items.equals(second.items)
-        and all(map(np.array_equal, first.links.rows[:2], second.links.rows[:2]))
-    )
+def link_ranks(assessment: Assessment) -> Array:
+    """Two rows: the position of each test link's user, and its rank among that user's controls."""
+    outcome = assessment._outcome(with_ranks=True)
+    return np.stack([outcome.users_of("links"), outcome.ranks.among_controls])
 
 
-def refuse_given_networks(model: Recommender) -> None:
-    """A graph that was built from other links may have seen the test links."""
-    if needs_a_graph(model):
-        raise ParameterError(
-            f"This {model.name} needs a graph of yours, and is not fitted on this training part. "
-            f"A graph from other data may have seen the test links. {_OWN_GRAPH_ADVICE}"
-        )
-
-
-def _refuse_a_leak(model: Recommender) -> None:
-    layers = fitted_state(model).layers()
-    if any(
-        layer.network is not None and knows_other_links(layer.network, model.data, kind)
-        for kind, layer in layers.items()
-    ):
-        raise ParameterError(
-            f"This {model.name}'s graph was built from more links than the training part has, so "
-            f"it may have seen the test links. {_OWN_GRAPH_ADVICE} If it comes from unrelated "
-            "data, delete its nodes' attribute 'links'."
-        )
-
-
-def note_short_catalogue(lengths: list[int], data: Interactions) -> None:
-    """Warn if a list would hold every item."""
-    if max(lengths) >= len(data.items):
-        message = (
-            f"Lists of {max(lengths):,} hold all the {len(data.items):,} items, so only the "
-            "metrics of rank tell methods apart. Give a smaller n."
-        )
-        warnings.warn(message, SimnetWarning, stacklevel=4)
-
-
-def assess(
-    method: Method,
-    train: Interactions,
-    test: Interactions,
-    n: Lengths = 20,
-    *,
-    seed: int = 0,
-    client: Any = None,
-) -> Assessment:
-    """Fit `method` on `train` and rank the links of `test`, for every view of the results.
-
-    A model that is already fitted on `train` keeps its networks, edited or not. Any other is
-    copied, so the model that you pass never changes. `seed` orders ties.
-    """
-    model, lengths = as_model(method), list_lengths(n)
-    whole_train, whole_test = splits.given(train, test)
-    note_short_catalogue(lengths, whole_train)
-    with on_cluster(client):
-        if not (model.is_fitted and _same_links(model.data, whole_train)):
-            if not (model.is_fitted and _same_links(model.data, train)):
-                refuse_given_networks(model)
-            model = model.with_settings().fit(whole_train, **model.given_networks)
-        return Assessment(model, whole_test, lengths, seed, is_local=client is None)
-
-
-def evaluate(
-    method: Method,
-    train: Interactions,
-    test: Interactions,
-    n: Lengths = 20,
-    *,
-    seed: int = 0,
-    client: Any = None,
-) -> pd.Series | pd.DataFrame:
-    """Every metric of `method`, fitted on `train`, against `test`. See `assess`.
-
-    One list length `n` gives a Series; several give a DataFrame with a row for each.
-    """
-    result = assess(method, train, test, n, seed=seed, client=client)
-    table = result.metrics()
-    return table if isinstance(n, Iterable) else table.iloc[0].rename(result.model.name)
+def tallies(assessment: Assessment) -> dict[tuple[int, str], Tally]:
+    """The tally of each list length and metric."""
+    return {
+        (n, metric.name): Tally.of(metric, assessment._outcome(n))
+        for n in assessment.lengths
+        for metric in assessment._metrics
+    }

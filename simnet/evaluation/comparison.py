@@ -1,8 +1,8 @@
-"""Is one method better than another? The two tests of Gan's paper."""
+"""Is one method better than another? Tests over users, and over folds."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from itertools import permutations
 from typing import Any
 
@@ -12,86 +12,295 @@ import pandas as pd
 from simnet._runtime.blocks import on_cluster
 from simnet._typing import Array
 from simnet.errors import ParameterError, check_choice
-from simnet.evaluation.assessment import Assessment
-from simnet.evaluation.experiments import Data, Experiment, Methods, Trial, as_splits, named_models
-from simnet.evaluation.metrics import METRICS
-from simnet.interactions.ids import as_list
+from simnet.evaluation.assessment import Assessment, Lengths, link_ranks, list_lengths
+from simnet.evaluation.choosing import Metrics, chosen_metrics, direction_of, metrics_in
+from simnet.evaluation.estimates import Tally, check_confidence, is_mean_of_users
+from simnet.evaluation.experiments import check_results
+from simnet.evaluation.metrics import METRICS, Metric
+from simnet.evaluation.p_values import holm, paired_p_value, rank_sum_p_value, sign_p_value
+from simnet.evaluation.trials import (
+    Data,
+    Experiment,
+    Methods,
+    Trial,
+    as_splits,
+    method_trials,
+    pooled_tallies,
+)
+from simnet.splits import Split
 
-_MARKS = ((1e-8, "***"), (0.1, "*"))
+# The mark for a corrected p-value below each level: in Gan's table, and as most papers have it.
+_GANS_MARKS = {"1e-8": "***", "0.1": "*"}
+_USUAL_MARKS = {"0.001": "***", "0.01": "**", "0.05": "*"}
 
 
-def link_ranks(assessment: Assessment) -> Array:
-    """Two rows: each test link's user, and its rank among that user's controls."""
-    return np.stack([assessment.outcome().test.row_numbers(), assessment.outcome().control_rank])
+def _marked(claim: str, p_value: float, marks: dict[str, str], no_mark: str) -> tuple[str, str]:
+    """The mark of a claim's corrected p-value, and its meaning in words."""
+    for level, mark in marks.items():
+        if p_value < float(level):
+            return mark, f"{claim} (corrected p < {level})"
+    return no_mark, f"not shown that {claim}"
 
 
 def binomial_table(ranks: Mapping[str, Array]) -> pd.DataFrame:
     """Gan's Table 1, from each method's `link_ranks` of the same test links."""
-    from scipy.stats import binomtest
-
-    if len(ranks) < 2:
-        raise ParameterError("A comparison needs at least two methods.")
+    pairs = list(permutations(ranks, 2))
     users = next(iter(ranks.values()))[0].astype(np.int64)
-    pairs, tested = list(permutations(ranks, 2)), np.bincount(users)
-    wins = {
-        (a, b): int(np.count_nonzero(2 * np.bincount(users, ranks[a][1] < ranks[b][1]) > tested))
-        for a, b in pairs
-    }
+    test_links = np.bincount(users)
+    wins = {}
+    for method, versus in pairs:
+        links_ahead = np.bincount(users, ranks[method][1] < ranks[versus][1])
+        wins[method, versus] = int(np.count_nonzero(2 * links_ahead > test_links))
     rows = []
-    for a, b in pairs:
-        won, lost = wins[a, b], wins[b, a]
-        p_value = binomtest(won, won + lost, alternative="greater").pvalue if won + lost else 1.0
+    for method, versus in pairs:
+        p_value = sign_p_value(wins[method, versus], wins[versus, method])
         corrected = min(p_value * len(pairs), 1.0)
-        mark = next((mark for level, mark in _MARKS if corrected < level), "+")
-        rows.append((a, b, won, lost, p_value, corrected, mark))
-    columns = ["method", "versus", "wins", "losses", "p_value", "p_corrected", "mark"]
-    return pd.DataFrame(rows, columns=columns)
+        claim = f"{method} ranks test items ahead of {versus} for more users than the reverse"
+        mark, meaning = _marked(claim, corrected, _GANS_MARKS, "+")
+        row = {
+            "method": method,
+            "versus": versus,
+            "wins": wins[method, versus],
+            "losses": wins[versus, method],
+            "p_value": p_value,
+            "p_corrected": corrected,
+            "mark": mark,
+            "tested": "rank of test items in the whole catalogue; sign test over users",
+            "meaning": meaning,
+        }
+        rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def _ranks_and_ndcg(assessment: Assessment) -> tuple[Array, pd.Index, float]:
+    ndcg = float(assessment.metrics()["ndcg"].iloc[0])
+    return link_ranks(assessment), assessment.model.data.users, ndcg
+
+
+def _compare_ranks(splits: list[Split], trials: list[Trial], n: int, seed: int) -> pd.DataFrame:
+    """Gan's test, with nDCG beside it: the best ranks overall need not make the best lists."""
+    names = [trial.tags["method"] for trial in trials]
+    ranks: dict[str, list[Array]] = {name: [] for name in names}
+    ndcg = dict.fromkeys(names, 0.0)
+    user_ids = []
+    metrics = [METRICS["ndcg"], METRICS["mean_relative_rank"]]
+    for _, number, found in Experiment(splits, trials, [n], seed, metrics, _ranks_and_ndcg).run():
+        (positions, link_rank), users, mean = found
+        ranks[names[number]].append(link_rank)
+        ndcg[names[number]] += mean / len(splits)
+        if number == 0:
+            user_ids.append(users.take(positions.astype(np.int64)))
+    # Splits of your own may not have the same users, so positions would not do.
+    owners = user_ids[0].append(user_ids[1:]).factorize()[0]
+    table = binomial_table({name: np.stack([owners, np.hstack(ranks[name])]) for name in names})
+    at = table.columns.get_loc("tested")
+    table.insert(at, "ndcg", table["method"].map(ndcg))
+    table.insert(at + 1, "versus_ndcg", table["versus"].map(ndcg))
+    contrary = (table["mark"] != "+") & (table["ndcg"] < table["versus_ndcg"])
+    table.loc[contrary, "meaning"] += f", but its nDCG@{n} is lower"
+    return table
+
+
+def _paired_test(metric: Metric, first: Tally, second: Tally, confidence: float) -> dict[str, Any]:
+    """Test whether the `first` method is better on a metric than the `second`."""
+    sign = 1 if direction_of(metric) == "higher" else -1
+    difference = first.estimate() - second.estimate()
+    low, high = difference.interval(confidence)
+    first_means, second_means = first.user_means().align(second.user_means(), join="inner")
+    # The same values, added in another order, are a tie.
+    differs = ~np.isclose(first_means, second_means, rtol=1e-12, atol=0)
+    gains = sign * (first_means - second_means)[differs]
+    return {
+        "mean": first.estimate().value,
+        "versus_mean": second.estimate().value,
+        "difference": difference.value,
+        "difference_low": low,
+        "difference_high": high,
+        "users": difference.users,
+        "wins": int((gains > 0).sum()),
+        "losses": int((gains < 0).sum()),
+        "p_value": paired_p_value(
+            sign * difference.value, difference.standard_error, difference.users, len(gains)
+        ),
+    }
+
+
+def _compare_metrics(
+    pooled: Mapping[str, Mapping[tuple[int, str], Tally]],
+    metrics: list[Metric],
+    lengths: list[int],
+    confidence: float,
+) -> pd.DataFrame:
+    rows = []
+    claims = []
+    tested = []
+    for metric in metrics:
+        # A metric of ranks is the same at every length, and is tested once.
+        for n in lengths if metric.is_of_lists else [max(lengths)]:
+            for method, versus in permutations(pooled, 2):
+                first = pooled[method][n, metric.name]
+                second = pooled[versus][n, metric.name]
+                row = {"method": method, "versus": versus, "metric": metric.name, "n": n}
+                rows.append(row | _paired_test(metric, first, second, confidence))
+                title = metric.title_at(n)
+                claims.append(f"{method} has a {metric.better} {title} than {versus}")
+                tested.append(f"{title}; one-sided paired t-test over users")
+    table = pd.DataFrame(rows)
+    table["p_corrected"] = holm(table["p_value"].to_numpy())
+    marks = [
+        _marked(claim, p_value, _USUAL_MARKS, "n.s.")
+        for claim, p_value in zip(claims, table["p_corrected"], strict=True)
+    ]
+    table["mark"] = [mark for mark, _ in marks]
+    table["tested"] = tested
+    table["meaning"] = [meaning for _, meaning in marks]
+    return table
 
 
 def compare(
-    methods: Methods, data: Data, folds: int = 10, seed: int = 0, *, client: Any = None
+    methods: Methods,
+    data: Data,
+    folds: int = 10,
+    seed: int = 0,
+    *,
+    n: Lengths = 20,
+    metrics: Metrics | None = None,
+    confidence: float = 0.95,
+    client: Any = None,
 ) -> pd.DataFrame:
-    """For each ordered pair of methods, test whether the first wins more users than it loses.
+    """For each ordered pair of methods, test whether the first is better, user by user.
 
-    A method wins a user when it ranks more than half of their test items, over all the folds,
-    strictly ahead of the other. The binomial test is one-sided, and ``p_corrected`` is
-    Bonferroni's over the ordered pairs. ``mark`` is "***" below 1e-8, "*" below 0.1, else "+".
+    With `metrics`, this is a one-sided paired t-test of each metric's mean, in which a user who
+    is tested in several folds counts once. ``p_corrected`` is Holm's, over all the rows. ``mark``
+    is "***" below 0.001, "**" below 0.01, "*" below 0.05, and otherwise "n.s.".
+
+    Without, it is Gan's test, which looks at ranks in the whole catalogue and not at lists. A
+    method wins a user when it ranks more than half of their test items, over all the folds,
+    strictly ahead of the other. Wins are tested against losses by the one-sided sign test, and
+    ``p_corrected`` is Bonferroni's. ``mark`` is "***" below 1e-8, "*" below 0.1, and otherwise "+".
+
+    Parameters
+    ----------
+    methods : name, model, list or dict
+        Methods by name or as models, in a list or in a dict that names them.
+    data : Interactions, Split or list of Split
+        Data to cut into folds at random, or splits of your own.
+    folds : int, default 10
+        The number of folds, if `data` is not split yet.
+    seed : int, default 0
+        The seed of the folds, and of the order of tied scores.
+    n : int or list of int, default 20
+        The list lengths.
+    metrics : name, function, list or dict, optional
+        The metrics to test: any that is a mean over users, their test links or their lists,
+        including functions of your own (see `metric`).
+    confidence : float, default 0.95
+        The level of the interval around each difference. It is not corrected for many tests.
+    client : dask.distributed.Client, optional
+        A cluster over which to spread the fits.
+
+    Returns
+    -------
+    DataFrame
+        ``method``, ``versus``, the users that the method ``wins`` and its ``losses``, ``p_value``,
+        ``p_corrected`` and ``mark``; and in words, what was ``tested`` and the mark's ``meaning``.
+        With `metrics` there is a row for each ``metric`` and ``n``, with ``mean``, ``versus_mean``,
+        their ``difference``, ``difference_low``, ``difference_high`` and the number of ``users``.
+        Gan's test has ``ndcg`` and ``versus_ndcg``, at the longest `n`.
+
+    References
+    ----------
+    M. Gan, Walking on a User Similarity Network towards Personalized Recommendations,
+    PLoS ONE 9(12): e114662, 2014.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> tests = sn.compare(["rwnn", "popular"], sn.datasets.sample(), folds=3, metrics="ndcg")
+    >>> tests["mark"].tolist()
+    ['***', 'n.s.']
+    >>> tests["meaning"][0]
+    'rwnn has a higher nDCG@20 than popular (corrected p < 0.001)'
     """
-    models = named_models(methods)
-    if len(models) < 2:
+    trials = method_trials(methods)
+    if len(trials) < 2:
         raise ParameterError("A comparison needs at least two methods.")
-    trials = [Trial({}, model) for model in models.values()]
-    ranks: list[list[Array]] = [[] for _ in trials]
+    lengths = list_lengths(n)
+    confidence = check_confidence(confidence)
+    chosen = [] if metrics is None else chosen_metrics(metrics)
+    for metric in chosen:
+        if not is_mean_of_users(metric):
+            raise ParameterError(
+                f"{metric.name} is not a mean over users, so users cannot be paired on it. "
+                "rank_sum_test compares folds."
+            )
+    splits = as_splits(data, folds, seed)
     with on_cluster(client):
-        for _, number, result in Experiment(
-            as_splits(data, folds, seed), trials, [1], seed, link_ranks
-        ).run():
-            ranks[number].append(result)
-    return binomial_table(dict(zip(models, map(np.hstack, ranks), strict=True)))
+        if not chosen:
+            return _compare_ranks(splits, trials, max(lengths), seed)
+        pooled = pooled_tallies(splits, trials, lengths, seed, chosen)
+    return _compare_metrics(pooled, chosen, lengths, confidence)
 
 
 def rank_sum_test(
-    results: pd.DataFrame, method: str, versus: str, metrics: Iterable[str] | None = None
+    results: pd.DataFrame, method: str, versus: str, metrics: Metrics | None = None
 ) -> pd.DataFrame:
-    """For each metric, the one-sided Wilcoxon rank-sum test that `method` is better than `versus`.
+    """Test whether one method is better than another over the folds, as Gan does.
 
-    `results` come from `cross_validate`, and the samples are the folds.
+    This is the one-sided Wilcoxon rank-sum test. The p-value is exact, with ties too, so three
+    folds never give less than 0.05; past 60 folds it is the normal approximation. It is not
+    corrected for many tests. Folds share their users and most of their training links, so
+    `compare` is the better evidence about other users.
+
+    Parameters
+    ----------
+    results : DataFrame
+        The table of `cross_validate`.
+    method, versus : str
+        Two of its methods. The test is of whether the first is better.
+    metrics : name, function or list, optional
+        The metrics to test. By default every one in `results`.
+
+    Returns
+    -------
+    DataFrame
+        For each ``n`` and ``metric``: ``mean``, ``versus_mean``, ``p_value``, and which way is
+        ``better``.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> results = sn.cross_validate(["rwnn", "popular"], sn.datasets.sample(), folds=3)
+    >>> sn.rank_sum_test(results, "rwnn", "popular", "ndcg")["p_value"].tolist()
+    [0.05]
     """
-    from scipy.stats import ranksums
-
+    check_results(results, "rank_sum_test")
     for name in (method, versus):
         check_choice("method", name, results["method"].unique())
+    if results["fold"].nunique() < 2:
+        raise ParameterError("The test needs two folds or more. For one split, use compare.")
+    chosen = metrics_in(results, metrics)
+    if metrics is None:
+        chosen = [metric for metric in chosen if metric.better is not None]
+    return rank_sum_table(results, method, versus, chosen)
+
+
+def rank_sum_table(
+    results: pd.DataFrame, method: str, versus: str, metrics: list[Metric]
+) -> pd.DataFrame:
+    """The table of `rank_sum_test`, for any number of folds."""
     rows = []
     for n, table in results.groupby("n"):
-        first, second = (table[table["method"] == name] for name in (method, versus))
-        if min(len(first), len(second)) < 2 or not first["fold"].is_unique:
-            raise ParameterError("The test needs two folds or more, and one row a method and fold.")
-        for metric in map(str, as_list(METRICS if metrics is None else metrics)):
-            check_choice("metric", metric, METRICS)
-            side = "greater" if METRICS[metric].better == "higher" else "less"
-            p_value = ranksums(first[metric], second[metric], alternative=side).pvalue
-            rows.append(
-                (method, versus, n, metric, first[metric].mean(), second[metric].mean(), p_value)
-            )
-    columns = ["method", "versus", "n", "metric", "mean", "versus_mean", "p_value"]
-    return pd.DataFrame(rows, columns=columns)
+        first = table[table["method"] == method]
+        second = table[table["method"] == versus]
+        if not (first["fold"].is_unique and second["fold"].is_unique):
+            raise ParameterError("The test needs one row for each method and fold.")
+        for metric in metrics:
+            sign = 1 if direction_of(metric) == "higher" else -1
+            own = first[metric.name].dropna()
+            other = second[metric.name].dropna()
+            row = {"method": method, "versus": versus, "n": n, "metric": metric.name}
+            row |= {"mean": own.mean(), "versus_mean": other.mean()}
+            row["p_value"] = rank_sum_p_value(sign * own.to_numpy(), sign * other.to_numpy())
+            rows.append(row | {"better": metric.better})
+    return pd.DataFrame(rows)

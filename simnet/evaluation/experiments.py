@@ -1,159 +1,65 @@
-"""Several models on several splits: cross-validation and sweeps."""
+"""Cross-validation and sweeps, and the tables that sum them up."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, TypeVar
+import math
+from collections.abc import Iterable
+from typing import Any
 
 import pandas as pd
 
-from simnet._runtime.blocks import on_cluster, remote_runner, run_blocks, spans
-from simnet.errors import NoEdgeError, ParameterError
-from simnet.evaluation.assessment import (
-    Assessment,
-    Lengths,
-    list_lengths,
-    note_short_catalogue,
-    refuse_given_networks,
+from simnet._runtime.blocks import on_cluster
+from simnet.errors import ParameterError
+from simnet.evaluation.assessment import Assessment, Lengths, list_lengths
+from simnet.evaluation.choosing import (
+    ROW_NAMES,
+    Metrics,
+    chosen_metrics,
+    metrics_in,
+    with_directions,
 )
-from simnet.evaluation.metrics import METRICS
-from simnet.interactions.data import Interactions, check_data
-from simnet.networks.shared_work import NO_SHARING, SharedWork
-from simnet.recommenders.base import Recommender, fitted_copy
-from simnet.recommenders.fitted import Training
-from simnet.recommenders.methods import METHODS, Method, as_model, method
-from simnet.splits import Split, given, kfold
+from simnet.evaluation.estimates import check_confidence
+from simnet.evaluation.single import note_short_catalogue
+from simnet.evaluation.trials import (
+    Data,
+    Experiment,
+    Methods,
+    Trial,
+    as_splits,
+    method_trials,
+    pooled_tallies,
+    sweep_trials,
+    tagged,
+)
+from simnet.recommenders.base import Recommender
 
-Result = TypeVar("Result")
-Methods = Method | Iterable[Method] | Mapping[str, Method]
-Data = Interactions | Split | Sequence[Split]
-_MODELS_PER_TASK = 20
-
-
-class Trial(NamedTuple):
-    """An unfitted model, and the columns that name it in a table of results."""
-
-    tags: dict[str, Any]
-    model: Recommender
-
-
-def _described(model: Recommender, rivals: Sequence[Recommender]) -> str:
-    """The model's name, with the settings that tell it from the others of that name."""
-    namesakes = [other for other in rivals if other.name == model.name and other is not model]
-    if namesakes and model.name in METHODS:
-        namesakes = [method(model.name)]
-    changed = [
-        f"{name}={getattr(value, '__name__', value)}"
-        for name, value in model.settings.items()
-        if (value is not None or name not in ("k", "fraction"))
-        and any(other.settings.get(name) != value for other in namesakes)
-    ]
-    return f"{model.name}({', '.join(changed)})" if changed else model.name
-
-
-def named_models(methods: Methods) -> dict[str, Recommender]:
-    """The models, each under a name of its own."""
-    if isinstance(methods, Mapping):
-        named = {str(name): as_model(each) for name, each in methods.items()}
-    else:
-        listed = (
-            [methods] if isinstance(methods, str) or not isinstance(methods, Iterable) else methods
-        )
-        models = [as_model(each) for each in listed]
-        named = {_described(model, models): model for model in models}
-        if len(named) < len(models):
-            raise ParameterError("Two methods are the same. Drop one, or name them in a dict.")
-    if not named:
-        raise ParameterError(f"Give at least one method: {', '.join(METHODS)}.")
-    for model in named.values():
-        refuse_given_networks(model)
-    return named
-
-
-def as_splits(data: Data, folds: int, seed: int) -> list[Split]:
-    """The splits as given, or `folds` random folds of the data."""
-    if isinstance(data, Split):
-        return [data]
-    if isinstance(data, Sequence) and data and all(isinstance(split, Split) for split in data):
-        return list(data)
-    if isinstance(data, tuple) and len(data) == 2:
-        return [given(*map(check_data, data))]
-    return kfold(data, folds, seed)  # type: ignore[arg-type]  # kfold names the right type
-
-
-@dataclass
-class Experiment(Generic[Result]):
-    """Fits trials on splits. `keep` takes what is wanted from each assessment."""
-
-    splits: Sequence[Split]
-    trials: Sequence[Trial]
-    lengths: list[int]
-    seed: int
-    keep: Callable[[Assessment], Result]
-
-    def run(
-        self,
-        wanted: Callable[[int, int], bool] = lambda fold, trial: True,
-        most: int = _MODELS_PER_TASK,
-    ) -> Iterator[tuple[int, int, Result]]:
-        """Yield the fold, the trial's number and the result, for each pair that is `wanted`.
-
-        A task is up to `most` trials of one fold, which share the split and the similarities.
-        """
-        if (runner := remote_runner.get()) is not None:
-            share = len(self.trials) * len(self.splits) // (2 * runner.slots)
-            most = max(min(most, share), 1)
-        tasks = []
-        for fold in range(len(self.splits)):
-            numbers = [number for number in range(len(self.trials)) if wanted(fold, number)]
-            tasks += [(fold, numbers[span]) for span in spans(len(numbers), most)]
-        done: Iterator[list[Result]] = run_blocks(
-            type(self)._run_task, self, tasks, "Evaluating", threaded=False
-        )
-        for (fold, numbers), results in zip(tasks, done, strict=True):
-            yield from ((fold, *pair) for pair in zip(numbers, results, strict=True))
-
-    def _run_task(self, task: tuple[int, list[int]]) -> list[Result]:
-        train, test = self.splits[task[0]]
-        training = Training(train, work=SharedWork() if len(task[1]) > 1 else NO_SHARING)
-        return [self._attempt(self.trials[number], training, test) for number in task[1]]
-
-    def _attempt(self, trial: Trial, training: Training, test: Interactions) -> Result:
-        try:
-            model = fitted_copy(trial.model, training)
-        except NoEdgeError as error:
-            raise NoEdgeError(f"{trial.model.name}: {error}") from None
-        return self.keep(Assessment(model, test, self.lengths, self.seed))
-
-
-def tagged(table: pd.DataFrame, trial: Trial, fold: int) -> pd.DataFrame:
-    """`table` with the trial's tags and the fold in front."""
-    tags = {name: [value] * len(table) for name, value in (trial.tags | {"fold": fold}).items()}
-    return pd.concat([pd.DataFrame(tags), table.reset_index(drop=table.index.name is None)], axis=1)
-
-
-def _metric_table(
-    trials: list[Trial], data: Data, folds: int, n: Lengths, seed: int
-) -> pd.DataFrame:
-    lengths, splits = list_lengths(n), as_splits(data, folds, seed)
-    note_short_catalogue(lengths, splits[0].train_source)
-    # The loosest network comes first, so that the next can be cut from it.
-    order = sorted(range(len(trials)), key=lambda at: _tightness(trials[at].model))
-    experiment = Experiment(splits, [trials[at] for at in order], lengths, seed, Assessment.metrics)
-    results = sorted((order[number], fold, table) for fold, number, table in experiment.run())
-    return pd.concat(
-        [tagged(table, trials[at], fold) for at, fold, table in results], ignore_index=True
-    )
+# Whether a higher value of the setting makes a network tighter or looser.
+_TIGHTENING = {"k": -1, "fraction": -1, "threshold": 1}
 
 
 def _tightness(model: Recommender) -> tuple[str, list[float]]:
-    signs = {"k": -1, "fraction": -1, "threshold": 1}
-    values = [getattr(model, name, None) for name in signs]
-    pairs = zip(signs.values(), values, strict=True)
-    return str(getattr(model, "similarity", "")), [
-        float("-inf") if v is None else sign * v for sign, v in pairs
-    ]
+    """A key that sorts models by their similarity, and then from the loosest network up."""
+    levels = []
+    for name, sign in _TIGHTENING.items():
+        value = getattr(model, name, None)
+        levels.append(-math.inf if value is None else sign * value)
+    return str(getattr(model, "similarity", "")), levels
+
+
+def _metric_table(
+    trials: list[Trial], data: Data, folds: int, n: Lengths, seed: int, metrics: Metrics | None
+) -> pd.DataFrame:
+    lengths = list_lengths(n)
+    chosen = chosen_metrics(metrics)
+    splits = as_splits(data, folds, seed)
+    note_short_catalogue(lengths, splits[0].train_source, chosen)
+    # The loosest network comes first, so that the next can be cut from it.
+    order = sorted(range(len(trials)), key=lambda at: _tightness(trials[at].model))
+    ordered = [trials[at] for at in order]
+    experiment = Experiment(splits, ordered, lengths, seed, chosen, Assessment.metrics)
+    found = {(order[number], fold): table for fold, number, table in experiment.run()}
+    tables = [tagged(found[at, fold], trials[at], fold) for at, fold in sorted(found)]
+    return with_directions(pd.concat(tables, ignore_index=True), chosen)
 
 
 def cross_validate(
@@ -163,39 +69,44 @@ def cross_validate(
     seed: int = 0,
     *,
     n: Lengths = 20,
+    metrics: Metrics | None = None,
     client: Any = None,
 ) -> pd.DataFrame:
-    """Every metric, with one row for each ``method``, ``fold`` and list length ``n``.
+    """Measure methods on the same folds. `summarize` averages them.
 
-    `methods` are names or models, in a list or in a dict that names them. `data` is cut into
-    `folds` at random, or is one or more splits of your own. `summarize` averages the folds.
+    Parameters
+    ----------
+    methods : name, model, list or dict
+        Methods by name or as models, in a list or in a dict that names them.
+    data : Interactions, Split or list of Split
+        Data to cut into folds at random, or splits of your own.
+    folds : int, default 10
+        The number of folds, if `data` is not split yet.
+    seed : int, default 0
+        The seed of the folds, and of the order of tied scores.
+    n : int or list of int, default 20
+        The list lengths.
+    metrics : name, function, list or dict, optional
+        What to compute: names of built-in metrics and functions of your own (see `metric`), in
+        a list or in a dict that names them. By default every built-in one.
+    client : dask.distributed.Client, optional
+        A cluster over which to spread the fits.
+
+    Returns
+    -------
+    DataFrame
+        A row for each ``method``, ``fold`` and list length ``n``, and a column for each metric.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> results = sn.cross_validate(["rwnn", "popular"], sn.datasets.sample(), 3, metrics="ndcg")
+    >>> len(results), list(results)
+    (6, ['method', 'fold', 'n', 'ndcg'])
     """
-    trials = [Trial({"method": name}, model) for name, model in named_models(methods).items()]
+    trials = method_trials(methods)
     with on_cluster(client):
-        return _metric_table(trials, data, folds, n, seed)
-
-
-def setting_values(name: str, values: Iterable[Any]) -> list[Any]:
-    """The distinct values to try, as plain Python values."""
-    listed = [] if isinstance(values, str) or not isinstance(values, Iterable) else list(values)
-    if not listed:
-        raise ParameterError(f"Give a list of values for {name}; got {values!r}.")
-    return list(
-        dict.fromkeys(value.item() if hasattr(value, "item") else value for value in listed)
-    )
-
-
-def sweep_trials(methods: Methods, parameter: str, values: Iterable[Any]) -> list[Trial]:
-    """A trial for each method at each value of one setting."""
-    points = setting_values(parameter, values)
-    return [
-        Trial(
-            {"method": name, "parameter": parameter, "value": value},
-            model.with_settings(**{parameter: value}),
-        )
-        for name, model in named_models(methods).items()
-        for value in points
-    ]
+        return _metric_table(trials, data, folds, n, seed, metrics)
 
 
 def sweep(
@@ -207,22 +118,153 @@ def sweep(
     seed: int = 0,
     *,
     n: Lengths = 20,
+    metrics: Metrics | None = None,
     client: Any = None,
 ) -> pd.DataFrame:
-    """`cross_validate` at each value of one setting, with columns ``parameter`` and ``value``.
+    """Cross-validate methods at each value of one setting.
 
     The points share their splits, and their similarities wherever those stay the same.
+
+    Parameters
+    ----------
+    methods : name, model, list or dict
+        Methods by name or as models, in a list or in a dict that names them.
+    parameter : str
+        The setting to vary, such as "k".
+    values : list
+        Its values.
+    data : Interactions, Split or list of Split
+        Data to cut into folds at random, or splits of your own.
+    folds : int, default 10
+        The number of folds, if `data` is not split yet.
+    seed : int, default 0
+        The seed of the folds, and of the order of tied scores.
+    n : int or list of int, default 20
+        The list lengths.
+    metrics : name, function, list or dict, optional
+        What to compute: names of built-in metrics and functions of your own (see `metric`), in
+        a list or in a dict that names them. By default every built-in one.
+    client : dask.distributed.Client, optional
+        A cluster over which to spread the fits.
+
+    Returns
+    -------
+    DataFrame
+        The table of `cross_validate`, with the columns ``parameter`` and ``value`` too.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> swept = sn.sweep("usnn", "k", [5, 20], sn.datasets.sample(), folds=2, metrics="ndcg")
+    >>> swept["value"].tolist()
+    [5, 5, 20, 20]
     """
+    trials = sweep_trials(methods, parameter, values)
     with on_cluster(client):
-        return _metric_table(sweep_trials(methods, parameter, values), data, folds, n, seed)
+        return _metric_table(trials, data, folds, n, seed, metrics)
 
 
-def summarize(results: pd.DataFrame) -> pd.DataFrame:
-    """Each metric's mean over the folds, then its standard deviation as ``<metric>_std``."""
-    if not isinstance(results, pd.DataFrame) or "fold" not in results:
-        raise ParameterError("summarize takes the table of cross_validate or of sweep.")
-    keys = [name for name in ("method", "parameter", "value", "n") if name in results]
-    grouped = results.groupby(keys, sort=False, dropna=False)[
-        [name for name in METRICS if name in results]
-    ]
-    return grouped.mean().join(grouped.std().add_suffix("_std")).reset_index()
+def check_results(results: pd.DataFrame, function: str) -> None:
+    """Refuse what is not a table by method and fold."""
+    if not isinstance(results, pd.DataFrame) or not {"method", "fold"} <= set(results.columns):
+        raise ParameterError(f"{function} takes the table of cross_validate or of sweep.")
+
+
+def summarize(results: pd.DataFrame, metrics: Metrics | None = None) -> pd.DataFrame:
+    """Average the results of `cross_validate` or `sweep` over their folds.
+
+    Parameters
+    ----------
+    results : DataFrame
+        The table of `cross_validate` or `sweep`.
+    metrics : name, function or list, optional
+        The metrics to keep. By default all of them.
+
+    Returns
+    -------
+    DataFrame
+        Each metric's mean, then its standard deviation over the folds as ``<metric>_std``. Folds
+        share their users, so for a margin of error use `confidence_intervals`.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> results = sn.cross_validate(["rwnn", "popular"], sn.datasets.sample(), folds=3)
+    >>> list(sn.summarize(results, ["ndcg", "auc"]))
+    ['method', 'n', 'ndcg', 'auc', 'ndcg_std', 'auc_std']
+    """
+    check_results(results, "summarize")
+    chosen = metrics_in(results, metrics)
+    keys = [name for name in ROW_NAMES if name in results and name != "fold"]
+    grouped = results.groupby(keys, sort=False, dropna=False)[[each.name for each in chosen]]
+    summary = grouped.mean().join(grouped.std().add_suffix("_std")).reset_index()
+    return with_directions(summary, chosen)
+
+
+def confidence_intervals(
+    methods: Methods,
+    data: Data,
+    folds: int = 10,
+    seed: int = 0,
+    *,
+    n: Lengths = 20,
+    metrics: Metrics | None = None,
+    confidence: float = 0.95,
+    client: Any = None,
+) -> pd.DataFrame:
+    """Measure methods on one split or many, and give each mean a confidence interval.
+
+    The interval says what other users like these would give. A user who is tested in several
+    folds counts once. Two methods' intervals may overlap though one is surely better, as they
+    share their users: `compare` tests the difference itself.
+
+    Parameters
+    ----------
+    methods : name, model, list or dict
+        Methods by name or as models, in a list or in a dict that names them.
+    data : Interactions, Split or list of Split
+        Data to cut into folds at random, or splits of your own.
+    folds : int, default 10
+        The number of folds, if `data` is not split yet.
+    seed : int, default 0
+        The seed of the folds, and of the order of tied scores.
+    n : int or list of int, default 20
+        The list lengths.
+    metrics : name, function, list or dict, optional
+        What to compute: names of built-in metrics and functions of your own (see `metric`), in
+        a list or in a dict that names them. By default every built-in one.
+    confidence : float, default 0.95
+        The level of the intervals.
+    client : dask.distributed.Client, optional
+        A cluster over which to spread the fits.
+
+    Returns
+    -------
+    DataFrame
+        A row for each ``method`` and ``n``, with the means of `summarize`. Each metric that is a
+        mean over users, their test links or their lists is followed by ``<metric>_low`` and
+        ``<metric>_high``.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> data = sn.datasets.sample()
+    >>> list(sn.confidence_intervals(["rwnn", "popular"], data, folds=3, metrics="ndcg"))
+    ['method', 'n', 'ndcg', 'ndcg_low', 'ndcg_high']
+    """
+    trials = method_trials(methods)
+    lengths = list_lengths(n)
+    chosen = chosen_metrics(metrics)
+    confidence = check_confidence(confidence)
+    splits = as_splits(data, folds, seed)
+    note_short_catalogue(lengths, splits[0].train_source, chosen)
+    with on_cluster(client):
+        pooled = pooled_tallies(splits, trials, lengths, seed, chosen)
+    rows = []
+    for name, tallies in pooled.items():
+        for length in lengths:
+            row: dict[str, Any] = {"method": name, "n": length}
+            for metric in chosen:
+                row |= tallies[length, metric.name].with_interval(metric, confidence)
+            rows.append(row)
+    return with_directions(pd.DataFrame(rows), chosen)

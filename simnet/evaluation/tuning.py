@@ -2,19 +2,28 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from simnet._runtime.blocks import on_cluster, run_blocks, with_progress
-from simnet.errors import NoEdgeError, ParameterError, check_choice, check_count, check_number
-from simnet.evaluation.assessment import Assessment, refuse_given_networks
-from simnet.evaluation.experiments import as_splits, setting_values
-from simnet.evaluation.metrics import METRICS
+from simnet.errors import NoEdgeError, ParameterError, check_count, check_number
+from simnet.evaluation.assessment import Assessment
+from simnet.evaluation.choosing import (
+    MetricLike,
+    Metrics,
+    direction_of,
+    goal_and_metrics,
+    with_directions,
+)
+from simnet.evaluation.leaks import refuse_given_networks
+from simnet.evaluation.metrics import Metric
+from simnet.evaluation.search import Search, Space
+from simnet.evaluation.trials import as_splits, setting_values
 from simnet.interactions.data import Interactions, check_data
 from simnet.networks.shared_work import SharedWork
 from simnet.recommenders.base import Recommender, fitted_copy
@@ -23,7 +32,6 @@ from simnet.recommenders.fitted import Training
 from simnet.recommenders.methods import DEFAULT_METHOD, Method, as_model
 from simnet.splits import Split, holdout
 
-Space = Mapping[str, Sequence[Any]]
 # Trials are proposed this many at a time, on any hardware, so that a cluster changes nothing.
 _BATCH = 4
 # For this share of the budget, every other point is TPE's. The rest refines the best.
@@ -39,76 +47,27 @@ class Tuning(NamedTuple):
 
 @dataclass
 class _Validation:
+    """Measures settings of a model, as the mean over one split or several."""
+
     model: Recommender
-    training: Training
-    test: Interactions
+    parts: list[tuple[Training, Interactions]]
     n: int
     seed: int
+    metrics: list[Metric]
 
     def score(self, settings: dict[str, Any]) -> dict[str, float]:
         started = time.perf_counter()
+        model = self.model.with_settings(**settings)
         try:
-            model = fitted_copy(self.model.with_settings(**settings), self.training)
-            metrics = Assessment(model, self.test, [self.n], self.seed).metrics().iloc[0].to_dict()
+            tables = [self._measured(model, *part) for part in self.parts]
+            values = pd.concat(tables).mean().to_dict()
         except NoEdgeError:
-            metrics = dict.fromkeys(METRICS, np.nan)
-        return {**metrics, "seconds": time.perf_counter() - started}
+            values = {metric.name: math.nan for metric in self.metrics}
+        return {**values, "seconds": time.perf_counter() - started}
 
-
-class _Search:
-    """Proposes untried points of a grid: Optuna's TPE over the position of each value."""
-
-    def __init__(self, space: Space, seed: int, lower_is_better: bool) -> None:
-        import optuna
-
-        self.space, self.tried = space, set[tuple[int, ...]]()
-        self.size = int(np.prod([float(len(values)) for values in space.values()]))
-        self.axes: dict[str, Any] = {
-            name: optuna.distributions.IntDistribution(0, len(v) - 1) for name, v in space.items()
-        }
-        self.random = np.random.default_rng(seed)
-        verbosity = optuna.logging.get_verbosity()
-        optuna.logging.set_verbosity(optuna.logging.ERROR)
-        sampler = optuna.samplers.TPESampler(seed=seed % 2**32, n_startup_trials=5)
-        self.study = optuna.create_study(
-            sampler=sampler, direction="minimize" if lower_is_better else "maximize"
-        )
-        optuna.logging.set_verbosity(verbosity)
-        self.told = False
-        self.record = optuna.trial.create_trial
-
-    def propose(self, near_best: bool) -> tuple[int, ...]:
-        """TPE's next point, or one a short step from the best so far."""
-        near_best = near_best and self.told
-        point = tuple(
-            (self.study.best_trial if near_best else self.study.ask(self.axes)).params.values()
-        )
-        sizes = np.array([len(values) for values in self.space.values()])
-        while point in self.tried or near_best:
-            steps = self.random.integers(-2, 3, len(sizes)) * (self.random.random(len(sizes)) < 0.4)
-            point, near_best = tuple(np.clip(point + steps, 0, sizes - 1).tolist()), False
-        self.tried.add(point)
-        return point
-
-    def settings(self, point: tuple[int, ...]) -> dict[str, Any]:
-        return {
-            name: values[at] for (name, values), at in zip(self.space.items(), point, strict=True)
-        }
-
-    def nearest(self, settings: Mapping[str, Any]) -> tuple[int, ...] | None:
-        """The point closest to these settings, if they are all numbers."""
-        try:
-            return tuple(
-                int(np.abs(np.subtract(v, settings[name])).argmin())
-                for name, v in self.space.items()
-            )
-        except TypeError:
-            return None
-
-    def tell(self, point: tuple[int, ...] | None, value: float) -> None:
-        if point and not np.isnan(value):
-            params, self.told = dict(zip(self.space, point, strict=True)), True
-            self.study.add_trial(self.record(params=params, distributions=self.axes, value=value))
+    def _measured(self, model: Recommender, training: Training, test: Interactions) -> pd.DataFrame:
+        fitted = fitted_copy(model, training)
+        return Assessment(fitted, test, [self.n], self.seed, self.metrics).metrics()
 
 
 def _checked_space(model: Recommender, space: Space) -> dict[str, list[Any]]:
@@ -127,74 +86,126 @@ def _checked_space(model: Recommender, space: Space) -> dict[str, list[Any]]:
     return listed
 
 
+def _validation_splits(
+    data: Interactions, validation: float | Split | Sequence[Split], seed: int
+) -> list[Split]:
+    if isinstance(validation, Split | list | tuple):
+        return as_splits(validation, 0, seed)
+    return [holdout(data, check_number("validation", validation, above=0, most=1), seed)]
+
+
+def _run_trials(
+    judge: _Validation,
+    search: Search,
+    start: dict[str, Any],
+    goal: str,
+    trials: int,
+    deadline: float,
+) -> tuple[list[dict[str, Any]], list[dict[str, float]]]:
+    """The settings that each trial changed, and its scores. The first trial changes none."""
+    changes: list[dict[str, Any]] = [{}]
+    scores = [judge.score(start)]
+    search.tell(search.nearest(start), scores[0][goal])
+    total = min(trials, search.size + 1) if search.space else 1
+    batches = range(1, total, _BATCH)
+    for first in with_progress(batches, len(batches), "Tuning"):
+        if time.perf_counter() > deadline:
+            break
+        is_refining = first > _EXPLORING * total
+        count = min(_BATCH, total - first)
+        points = [search.propose(near_best=is_refining or at % 2 == 1) for at in range(count)]
+        changes += map(search.settings, points)
+        scores += run_blocks(_Validation.score, judge, changes[first:], "Tuning", threaded=False)
+        for point, score in zip(points, scores[first:], strict=True):
+            search.tell(point, score[goal])
+    return changes, scores
+
+
 def tune(
     method: Method | Interactions = DEFAULT_METHOD,
     data: Interactions | None = None,
     *,
     trials: int = 40,
     seconds: float | None = None,
-    metric: str = "ndcg",
+    metric: MetricLike = "ndcg",
+    metrics: Metrics | None = None,
     n: int = 20,
     space: Space | None = None,
-    validation: float | Split = 0.2,
+    validation: float | Split | Sequence[Split] = 0.2,
     seed: int = 0,
     client: Any = None,
 ) -> Tuning:
-    """Find good settings on a validation part of `data`, then fit them on all of it.
-
-    ``tune(data)`` tunes the default method. Keep your test links out of `data`.
+    """Find good settings on a validation part of the data, then fit them on all of it.
 
     Parameters
     ----------
-    trials, seconds
-        The budget. The first trial is the method as given, so tuning never ends below that on
-        validation. No new trials start after `seconds`; only `trials` is repeatable.
-    space
+    method : str or Recommender, optional
+        A method's name, or a model. ``tune(data)`` tunes the default method.
+    data : Interactions
+        The training data. Keep your test links out of it.
+    trials : int, default 40
+        How many settings to try. The first is the method as given, so tuning never ends below
+        that on validation.
+    seconds : float, optional
+        Start no new trials after this long. Only a budget of `trials` is repeatable.
+    metric : name or function, default "ndcg"
+        What to make best: a built-in metric, or one of your own (see `metric`).
+    metrics : name, function, list or dict, optional
+        What else the table of trials reports. By default every built-in metric. Trials are
+        quicker without the metrics of rank.
+    n : int, default 20
+        The list length.
+    space : dict, optional
         The values to try for each setting, in order. Every built-in method has a default.
-    validation
-        The share of links to hold out at random, or a split of `data` such as one by time.
+    validation : float, Split or list of Split, default 0.2
+        The share of links to hold out at random; or a split of `data`, such as one by time; or
+        several, whose results are averaged.
+    seed : int, default 0
+        The seed of the validation part and of the search.
+    client : dask.distributed.Client, optional
+        A cluster over which to spread the trials.
+
+    Returns
+    -------
+    model : Recommender
+        The best settings, fitted on all of `data`.
+    trials : DataFrame
+        Each ``trial`` with its settings, its metrics and its ``seconds``, the best first.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> model, trials = sn.tune("usnn", sn.datasets.sample(), space={"k": [2, 30]}, metrics="ndcg")
+    >>> list(trials)
+    ['trial', 'k', 'ndcg', 'seconds']
+    >>> model.k
+    30
     """
     if isinstance(method, Interactions):
+        # The data came first, and perhaps the method after it.
         method, data = DEFAULT_METHOD if data is None else data, method  # type: ignore[assignment]
-    model, data = as_model(method), check_data(data)  # type: ignore[arg-type]
+    model = as_model(method)  # type: ignore[arg-type]
+    data = check_data(data)
     refuse_given_networks(model)
-    check_choice("metric", metric, METRICS)
-    trials, seed = check_count("trials", trials), check_count("seed", seed, 0)
-    deadline = time.perf_counter() + (
-        np.inf if seconds is None else check_number("seconds", seconds, above=0)
-    )
-    if isinstance(validation, Split | tuple):
-        train, test = as_splits(validation, 0, seed)[0]
-    else:
-        train, test = holdout(data, check_number("validation", validation, above=0, most=1), seed)
-    judge = _Validation(model, Training(train, work=SharedWork()), test, check_count("n", n), seed)
-    lower = METRICS[metric].better == "lower"
-    space = _checked_space(model, model._search_space(train) if space is None else space)
-    search = _Search(space, seed, lower)
-    start = model._settings_for(train)
+    goal, reported = goal_and_metrics(metric, metrics)
+    lower_is_better = direction_of(goal) == "lower"
+    trials = check_count("trials", trials)
+    seed = check_count("seed", seed, 0)
+    allowed = math.inf if seconds is None else check_number("seconds", seconds, above=0)
+    deadline = time.perf_counter() + allowed
 
+    splits = _validation_splits(data, validation, seed)
+    parts = [(Training(train, work=SharedWork()), test) for train, test in splits]
+    judge = _Validation(model, parts, check_count("n", n), seed, reported)
+    train = parts[-1][0].data
+    space = _checked_space(model, model._search_space(train) if space is None else space)
+    start = model._settings_for(train)
     with on_cluster(client):
-        tried, scores = [dict[str, Any]()], [judge.score(start)]
-        search.tell(search.nearest(start), scores[0][metric])
-        batches = range(1, min(trials, search.size + 1) if search.space else 1, _BATCH)
-        for first in with_progress(batches, len(batches), "Tuning"):
-            if time.perf_counter() > deadline:
-                break
-            points = [
-                search.propose(near_best=first > _EXPLORING * batches.stop or at % 2 == 1)
-                for at in range(min(_BATCH, batches.stop - first))
-            ]
-            tried += map(search.settings, points)
-            scores += run_blocks(_Validation.score, judge, tried[first:], "Tuning", threaded=False)
-            for point, score in zip(points, scores[first:], strict=True):
-                search.tell(point, score[metric])
-        rows = [
-            {name: start[name] for name in search.space} | a | b
-            for a, b in zip(tried, scores, strict=True)
-        ]
-        table = (
-            pd.DataFrame(rows)
-            .rename_axis("trial")
-            .sort_values(metric, ascending=lower, kind="stable")
-        )
-        return Tuning(model.with_settings(**tried[table.index[0]]).fit(data), table.reset_index())
+        search = Search(space, seed, lower_is_better)
+        changes, scores = _run_trials(judge, search, start, goal.name, trials, deadline)
+        unchanged = {name: start[name] for name in space}
+        rows = [unchanged | change | score for change, score in zip(changes, scores, strict=True)]
+        table = pd.DataFrame(rows).rename_axis("trial")
+        table = table.sort_values(goal.name, ascending=lower_is_better, kind="stable")
+        best = model.with_settings(**changes[table.index[0]]).fit(data)
+    return Tuning(best, with_directions(table.reset_index(), reported))

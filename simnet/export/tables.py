@@ -13,7 +13,6 @@ import pandas as pd
 from simnet._runtime.files import PathLike, atomic_write, suffix_of
 from simnet.errors import SimnetWarning, check_choice
 from simnet.export.frames import flat, lists_as_text, shown
-from simnet.export.latex import to_latex
 from simnet.export.pages import html_page, html_table
 from simnet.export.records import json_parts
 from simnet.export.workbooks import workbook_bytes
@@ -111,6 +110,8 @@ def write_table(table: pd.DataFrame | pd.Series, path: PathLike, *, raw: bool = 
             lines = html_page(Path(path).stem, html_table(table))
             stream.writelines(f"{line}\n".encode() for line in lines)
         else:
+            from simnet.export.latex import to_latex  # it loads the metrics, which takes time
+
             stream.write(to_latex(table).encode())
 
 

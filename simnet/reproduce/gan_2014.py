@@ -2,123 +2,79 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from simnet import plot
 from simnet._runtime.blocks import on_cluster
-from simnet._runtime.files import PathLike, make_folder
-from simnet.errors import check_choice
+from simnet._runtime.files import PathLike
+from simnet.errors import check_choice, check_count
 from simnet.evaluation.comparison import binomial_table, rank_sum_test
-from simnet.evaluation.experiments import Trial, summarize, sweep_trials
-from simnet.evaluation.metrics import METRICS
+from simnet.evaluation.experiments import summarize
+from simnet.evaluation.trials import Trial, method_trials, sweep_trials
 from simnet.interactions.data import Interactions, check_data
+from simnet.recommenders.base import Recommender
 from simnet.recommenders.methods import method
-from simnet.reproduce.report import Report, Reproduction
-from simnet.reproduce.resumable import Outcomes, run_resumably
+from simnet.reproduce.folder import Run, claimed
+from simnet.reproduce.gan_published import FIGURES, PAPER_DATA, PAPER_METRICS, TABLE_1, TABLE_2
+from simnet.reproduce.report import Report, Reproduction, report_files
+from simnet.reproduce.resumable import Outcomes, fingerprint, run_resumably
+from simnet.reproduce.verdicts import verdict_rule, with_verdicts
 from simnet.splits import kfold
 
-PAPER_DATA = "a sample of MovieLens 10M (5,000 users, 5,977 films, 581,731 links), with cosine"
-_NETWORK_METHODS = ("rwpl", "rwnn", "rwtf", "uspl", "usnn", "ustf")
+_TITLE = "Walking on a user similarity network"
+_LIST_LENGTH = 20
+_WALKS = ("rwpl", "rwnn", "rwtf")
+_VOTES = ("uspl", "usnn", "ustf")
 _BASELINES = ("nmf", "svd", "probs")
-_COLUMNS = [
-    "mean_relative_rank",
-    "precision",
-    "recall_enhancement",
-    "hit_rate",
-    "personalization",
-    "novelty",
-]
-# The paper's Table 2 as fractions: the six means, then their standard deviations.
-_TABLE_2 = {
-    "rwpl": (0.0725, 0.1465, 99.03, 0.7078, 0.8785, 2.58, 7e-4, 5e-4, 0.58, 43e-4, 21e-4, 0.04),
-    "rwnn": (0.0725, 0.1521, 102.56, 0.7250, 0.8301, 2.32, 6e-4, 7e-4, 0.47, 42e-4, 23e-4, 0.04),
-    "rwtf": (0.0866, 0.1373, 94.39, 0.6982, 0.7938, 2.36, 8e-4, 8e-4, 0.67, 38e-4, 22e-4, 0.05),
-    "uspl": (0.0727, 0.1463, 98.82, 0.7080, 0.8781, 2.57, 5e-4, 6e-4, 0.71, 47e-4, 21e-4, 0.06),
-    "usnn": (0.0774, 0.1404, 94.30, 0.6942, 0.7482, 2.06, 7e-4, 5e-4, 0.75, 49e-4, 24e-4, 0.10),
-    "ustf": (0.0961, 0.1303, 91.31, 0.6845, 0.7578, 2.27, 6e-4, 4e-4, 0.78, 43e-4, 21e-4, 0.09),
-    "nmf": (0.0770, 0.1453, 93.78, 0.6839, 0.8057, 2.16, 8e-4, 6e-4, 0.67, 48e-4, 20e-4, 0.08),
-    "svd": (0.0869, 0.1285, 83.06, 0.6377, 0.7416, 2.03, 9e-4, 5e-4, 0.53, 37e-4, 17e-4, 0.05),
-    "probs": (0.0903, 0.1129, 78.51, 0.6109, 0.4605, 1.73, 7e-4, 7e-4, 0.67, 27e-4, 25e-4, 0.13),
+_TABLES = ("table1", "table1_tests", "table1_published", "table2", "rank_sum_tests", "claims")
+_DESCRIPTIONS = {
+    "rwpl": "Random walk with restart on the user network, with similarities raised to a power",
+    "rwnn": "Random walk with restart on the network of each user's nearest neighbours",
+    "rwtf": "Random walk with restart on the network of similarities from a threshold up",
+    "uspl": "The users' vote, weighted by similarity raised to a power",
+    "usnn": "The vote of each user's nearest neighbours, weighted by similarity",
+    "ustf": "The vote of the users whose similarity reaches a threshold, weighted by it",
+    "nmf": "Non-negative matrix factorization; each fold chooses its rank on validation links",
+    "svd": "Singular value decomposition; each fold chooses its rank on validation links",
+    "probs": "Probabilistic spreading: diffusion from items to users and back",
 }
-# The paper's Table 1, with rows and columns in the order above.
-_TABLE_1 = """
-    .   *** *** *   *** *** *** *** ***
-    +   .   *** +   *** *** *** *** ***
-    +   +   .   +   +   *** *** *** ***
-    +   *** *** .   *** *** *** *** ***
-    +   +   *** +   .   *** *** *** ***
-    +   +   +   +   +   .   *   *** ***
-    +   +   +   +   +   +   .   *** ***
-    +   +   +   +   +   +   +   .   +
-    +   +   +   +   +   +   +   *   .
-"""
-# From the loosest network to the tightest, so that each can be cut from the one before.
-_SWEEPS: dict[str, tuple[str, list[float], list[float]]] = {
-    "power": ("pl", list(range(1, 21)), [1, 5, 10, 20]),
-    "fraction": (
-        "nn",
+
+
+class _Sweep(NamedTuple):
+    """The methods that a setting is varied for, and its values in a full and in a quick run."""
+
+    methods: tuple[str, ...]
+    full: list[float]
+    quick: list[float]
+
+
+# Each goes from the loosest network to the tightest, so that one can be cut from the one before.
+_SWEEPS = {
+    "power": _Sweep(("rwpl", "uspl"), list(range(1, 21)), [1, 5, 10, 20]),
+    "fraction": _Sweep(
+        ("rwnn", "usnn"),
         [0.2, 0.16, 0.12, 0.1, 0.08, 0.06, 0.05, 0.04, 0.03, 0.02, 0.01, 0.005],
         [0.2, 0.08, 0.04, 0.01],
     ),
-    "threshold": ("tf", [at / 50 for at in range(16)], [0.0, 0.1, 0.2, 0.3]),
+    "threshold": _Sweep(("rwtf", "ustf"), [at / 50 for at in range(16)], [0.0, 0.1, 0.2, 0.3]),
+    "restart": _Sweep(("rwpl",), [at / 10 for at in range(1, 10)], [0.3, 0.6, 0.9]),
 }
-_FIGURES = (
-    (
-        "fig3",
-        plot.gan_rule_ranks,
-        (3, 2),
-        "The walk's test items at each rank and up to it, by rule. The paper finds the best at "
-        "about power 10, fraction 0.03 and threshold 0.20.",
-    ),
-    (
-        "fig4",
-        plot.gan_accuracy,
-        (2, 3),
-        "Accuracy. The paper's best mean relative rank for RWPL is 0.0725, at power 10.",
-    ),
-    (
-        "fig5",
-        plot.gan_retrieval,
-        (2, 3),
-        "Retrieval. The paper's best recall enhancement for RWPL is 100.03, at power 8.",
-    ),
-    (
-        "fig6",
-        plot.gan_diversity,
-        (2, 3),
-        "Diversity. At power 20 the paper's RWPL has personalization 0.9051 and novelty 2.97.",
-    ),
-    (
-        "fig7",
-        plot.gan_z_scores,
-        (1, 3),
-        "The test items' median z-score. The paper's RWPL peaks at power 7, about 42% above ProbS.",
-    ),
-    (
-        "fig8",
-        plot.gan_restart,
-        (3, 2),
-        "The restart probability, for RWPL at power 10. At power 4, the paper's mean relative "
-        "rank is 0.1045 at restart 0.1 and 0.0977 at 0.2.",
-    ),
-)
 
 
-def _trials(similarity: str, quick: bool, seed: int) -> list[Trial]:
-    models = {name: method(name, similarity=similarity) for name in _NETWORK_METHODS}
-    baselines = {
-        name: method(name, **({} if name == "probs" else {"seed": seed})) for name in _BASELINES
-    }
-    trials = [Trial({"method": name}, model) for name, model in (models | baselines).items()]
-    for parameter, (rule, full, coarse) in _SWEEPS.items():
-        pair = [models[f"rw{rule}"], models[f"us{rule}"]]
-        for value in coarse if quick else full:
-            trials += sweep_trials(pair, parameter, [value])
-    restarts = [0.3, 0.6, 0.9] if quick else [at / 10 for at in range(1, 10)]
-    return trials + sweep_trials(models["rwpl"], "restart", restarts)
+def _models(similarity: str, seed: int) -> dict[str, Recommender]:
+    models = {name: method(name, similarity=similarity) for name in (*_WALKS, *_VOTES)}
+    models |= {name: method(name, seed=seed) for name in ("nmf", "svd")}
+    return models | {"probs": method("probs")}
+
+
+def _swept_trials(models: dict[str, Recommender], quick: bool) -> list[Trial]:
+    trials = []
+    for parameter, sweep in _SWEEPS.items():
+        for value in sweep.quick if quick else sweep.full:
+            trials += sweep_trials([models[name] for name in sweep.methods], parameter, [value])
+    return trials
 
 
 def _table_1(report: Report, outcomes: Outcomes) -> None:
@@ -126,53 +82,50 @@ def _table_1(report: Report, outcomes: Outcomes) -> None:
     report.keep("table1_tests", tests)
     names = list(outcomes.ranks)
     ours = tests.pivot(index="method", columns="versus", values="mark").loc[names, names].fillna("")
-    marks = np.array(_TABLE_1.split()).reshape(9, 9)
-    theirs = pd.DataFrame(np.where(marks == ".", "", marks), list(_TABLE_2), list(_TABLE_2))
+    ours = ours.rename_axis(index="method", columns=None)
+    marks = np.array(TABLE_1.split()).reshape(len(TABLE_2), -1)
+    theirs = pd.DataFrame(np.where(marks == ".", "", marks), list(TABLE_2), list(TABLE_2))
+    report.heading("Table 1")
     report.text(
-        "Whether the method of the row wins more users than that of the column, after Bonferroni "
-        "correction: *** below 1e-8, * below 0.1, + neither. This run:",
-        "Table 1",
+        "Does the method of the row win more users than it loses to that of the column? A method "
+        "wins a user when it ranks more than half of their test items ahead of the other, in the "
+        "whole catalogue. That need not give it the better lists: Table 2 measures those.\n"
+        "The test is the one-sided sign test, with Bonferroni's correction. *** says that the row "
+        "wins with p < 1e-8, * that it wins with p < 0.1, and + that it does not win.\nThis run:"
     )
-    report.table("table1", ours.rename_axis(index="method", columns=None).reset_index())
+    report.table("table1", ours.reset_index(), plain_headings=True)
     report.text(f"Published, on {PAPER_DATA}:")
-    report.table("table1_published", theirs.rename_axis("method").reset_index())
+    theirs = theirs.rename_axis("method")
+    report.table("table1_published", theirs.reset_index(), plain_headings=True)
 
 
-def _table_2(report: Report, results: pd.DataFrame) -> pd.DataFrame:
-    columns = _COLUMNS + [f"{name}_std" for name in _COLUMNS]
+def _table_2(report: Report, results: pd.DataFrame) -> None:
+    columns = PAPER_METRICS + [f"{name}_std" for name in PAPER_METRICS]
     ours = summarize(results).set_index("method")[columns]
-    theirs = pd.DataFrame.from_dict(_TABLE_2, "index", columns=columns).loc[ours.index]
-    both = pd.concat(
-        {"this run": ours, "published": theirs}, names=["source", "method"]
-    ).swaplevel()
+    theirs = pd.DataFrame.from_dict(TABLE_2, "index", columns=columns).loc[ours.index]
+    both = pd.concat({"this run": ours, "published": theirs}, names=["source", "method"])
+    report.heading("Table 2")
     report.text(
-        f"Mean ± standard deviation over the folds, at L = 20. Published: {PAPER_DATA}.", "Table 2"
+        f"Mean ± standard deviation over the folds, at L = {_LIST_LENGTH}. Published: {PAPER_DATA}."
     )
-    report.table("table2", both.loc[ours.index].reset_index())
-    return ours
+    report.table("table2", both.swaplevel().loc[ours.index].reset_index())
 
 
-def _claims(report: Report, results: pd.DataFrame, means: pd.DataFrame) -> None:
-    pairs = [(f"rw{rule}", f"us{rule}") for rule in ("pl", "nn", "tf")]
-    pairs += [(name, baseline) for name in _NETWORK_METHODS[:3] for baseline in _BASELINES]
-    tests = pd.concat(
-        rank_sum_test(results, *pair, _COLUMNS) for pair in pairs if set(pair) <= set(means.index)
-    )
+def _claims(report: Report, results: pd.DataFrame) -> None:
+    pairs = list(zip(_WALKS, _VOTES, strict=True))
+    pairs += [(walk, baseline) for walk in _WALKS for baseline in _BASELINES]
+    pairs = [pair for pair in pairs if set(pair) <= set(results["method"])]
+    tests = pd.concat([rank_sum_test(results, *pair, PAPER_METRICS) for pair in pairs])
     report.keep("rank_sum_tests", tests)
-    lower = tests["metric"].map(lambda name: METRICS[name].better == "lower")
-    ahead = (tests["mean"] > tests["versus_mean"]) != lower
-    tests["verdict"] = np.where(
-        tests["p_value"] < 0.05, "holds", np.where(ahead, "unclear", "fails")
+    verdicts = with_verdicts(tests).pivot(
+        index=["method", "versus"], columns="metric", values="verdict"
     )
-    verdicts = tests.pivot(index=["method", "versus"], columns="metric", values="verdict")
-    report.text(
-        "The paper claims that each walk beats its vote, NMF, SVD and ProbS. Here a claim holds if "
-        "the one-sided rank-sum test over the folds gives p < 0.05, and fails if the mean "
-        "is no better.",
-        "The paper's claims on this data",
+    report.heading("The paper's claims on this data")
+    rule = verdict_rule(results["fold"].nunique(), "folds")
+    report.text(f"The paper claims that each walk beats its vote, NMF, SVD and ProbS. {rule}")
+    report.table(
+        "claims", verdicts.loc[pairs, PAPER_METRICS].rename_axis(columns=None).reset_index()
     )
-    ordered = verdicts.loc[[pair for pair in pairs if pair in verdicts.index], _COLUMNS]
-    report.table("claims", ordered.rename_axis(columns=None).reset_index())
 
 
 def gan(
@@ -189,34 +142,82 @@ def gan(
     source: str = "your data",
     client: Any = None,
 ) -> Reproduction:
-    """Write Tables 1 and 2 and Figures 2 to 8 to the folder `out`, resuming any earlier run.
+    """Repeat Gan's Tables 1 and 2 and Figures 2 to 8, with a verdict on each claim.
 
-    The paper samples 5,000 `users`, keeps items with `min_item_ratings` of 5, and uses 10
-    `folds`. `quick` uses 3 folds and four values of each parameter. ``figures=False`` leaves
-    out the sweeps behind Figures 3 to 8. `source` names the data in the report.
+    Parameters
+    ----------
+    data : Interactions
+        Any data. The paper's is a sample of MovieLens 10M.
+    out : str or path
+        The folder. Give it again to resume. It is refused if it holds the report of another run,
+        or a file of yours that would be overwritten.
+    similarity : {"cosine", "jaccard"}, default "cosine"
+        The similarity of the networks.
+    users : int, optional
+        Use a random sample of so many users. The paper has 5,000.
+    min_item_ratings : int, default 0
+        Then keep the items with so many ratings. The paper has 5.
+    folds : int, optional
+        By default 10, as in the paper, or 3 if `quick`. It takes 4 for a claim to hold.
+    quick : bool, default False
+        Use fewer folds, and at most four values of each setting.
+    figures : bool, default True
+        Whether to run the sweeps behind Figures 3 to 8, which are most of the work.
+    seed : int, default 0
+        The seed of the splits, and of everything else that is random.
+    source : str, default "your data"
+        What the report calls the data.
+    client : dask.distributed.Client, optional
+        A cluster over which to spread the fits.
+
+    Returns
+    -------
+    Reproduction
+        The path of the report, and its tables.
+
+    References
+    ----------
+    M. Gan, Walking on a User Similarity Network towards Personalized Recommendations,
+    PLoS ONE 9(12): e114662, 2014.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> done = sn.reproduce.gan(sn.datasets.sample(), "gan", users=50, folds=2, figures=False)
+    >>> done.tables["table2"]["source"].unique().tolist()
+    ['this run', 'published']
     """
     check_choice("similarity", similarity, ("cosine", "jaccard"))
+    seed = check_count("seed", seed, 0)
     data = check_data(data) if users is None else check_data(data).sample_users(users, seed)
     data = data.filter(min_item_ratings=min_item_ratings)
     splits = kfold(data, (3 if quick else 10) if folds is None else folds, seed)
-    trials = [t for t in _trials(similarity, quick, seed) if figures or "parameter" not in t.tags]
-    with on_cluster(client):
-        outcomes = run_resumably(splits, trials, [20], seed, folder := make_folder(out))
+    models = _models(similarity, seed)
+    trials = method_trials(models) + (_swept_trials(models, quick) if figures else [])
+    drawn = FIGURES if figures else FIGURES[:1]
+
+    settings = f"{len(splits)} folds, seed {seed}, {similarity}."
+    about = {"paper": "gan", "data": fingerprint(data), "similarity": similarity}
+    run = Run(
+        about=about | {"folds": len(splits), "seed": seed, "quick setting": bool(quick)},
+        phrases=[_TITLE, settings, f"{len(data.users):,} users", f"{data.n_links:,} links"],
+        files=report_files(_TABLES, drawn),
+    )
     intro = (
         "M. Gan, PLoS ONE 9(12): e114662, 2014.\n"
-        f"This run: {source}, {data.summary()}\n{len(splits)} folds, seed {seed}, {similarity}.\n"
+        f"This run: {source}, {data.summary()}\n{settings}\n"
         f"Published values come from {PAPER_DATA}. On other data, compare patterns and not values."
     )
-    report = Report(folder, "Walking on a user similarity network", intro, outcomes)
-    fixed = outcomes.results[outcomes.results["parameter"].isna()]
-    _table_1(report, outcomes)
-    _claims(report, fixed, _table_2(report, fixed))
-    caption = (
-        "Test items at each rank and up to it. "
-        "The paper puts 2.62% (RWPL), 2.80% (RWNN) and 2.26% (RWTF) first."
-    )
-    report.figure("fig2", plot.gan_rank_shares, outcomes.rank_shares, (1, 2), caption)
-    for name, draw, grid, caption in _FIGURES if figures else ():
-        table = outcomes.rank_shares if name == "fig3" else outcomes.results
-        report.figure(name, draw, table, grid, caption)
-    return report.finish()
+    with claimed(out, run) as folder:
+        with on_cluster(client):
+            outcomes = run_resumably(splits, trials, [_LIST_LENGTH], seed, folder.work)
+        report = Report(_TITLE, intro, outcomes)
+        report.methods(models, _DESCRIPTIONS)
+        report.metrics([*PAPER_METRICS, "median_z"] if figures else PAPER_METRICS)
+        unswept = outcomes.results[outcomes.results["parameter"].isna()]
+        _table_1(report, outcomes)
+        _table_2(report, unswept)
+        _claims(report, unswept)
+        for figure in drawn:
+            report.figure(figure)
+        return report.publish(folder)

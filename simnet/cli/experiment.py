@@ -1,0 +1,133 @@
+"""The options that the commands of evaluation share: methods, metrics and splits."""
+
+from __future__ import annotations
+
+import runpy
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import simnet as sn
+from simnet.cli import options
+from simnet.cli.options import Words
+from simnet.cli.session import Session, note, parse_settings
+from simnet.errors import ParameterError
+
+if TYPE_CHECKING:
+    from simnet.evaluation.metrics import Metric
+    from simnet.splits import Split
+
+_DEFAULT_FOLDS = 10
+
+methods = options.together(
+    click.option(
+        "--method",
+        "names",
+        multiple=True,
+        metavar="NAME",
+        help="A method; give it again for more.  [default: balanced]",
+    ),
+    options.settings,
+)
+splits = options.together(
+    click.option("--test", type=options.PATH, help="Test on this file, and train on FILE."),
+    click.option("--folds", type=int, help="Cross-validate over this many folds.  [default: 10]"),
+    click.option(
+        "--holdout", type=float, metavar="SHARE", help="Test on a random share of the links."
+    ),
+    click.option(
+        "--by-time", type=float, metavar="SHARE", help="Test on the latest share of the links."
+    ),
+    click.option("--leave-last", type=int, metavar="N", help="Test on each user's last N links."),
+)
+lengths = click.option(
+    "-n",
+    "lengths",
+    type=int,
+    multiple=True,
+    help="A list length; give it again for more.  [default: 20]",
+)
+
+
+def metrics(purpose: str) -> Callable[[options.Command], options.Command]:
+    """The option ``--metrics``, whose help starts with its `purpose`."""
+    return click.option(
+        "--metrics",
+        multiple=True,
+        metavar="LIST",
+        help=f"{purpose} As ndcg,map,auc; FILE.py:NAME is a function of your own.",
+    )
+
+
+def _listed(words: Words) -> list[str]:
+    """The distinct names of an option that may be given again, or with commas."""
+    return list(dict.fromkeys(name.strip() for word in words for name in word.split(",")))
+
+
+def metric_named(text: str) -> Metric:
+    """A built-in metric, or for ``FILE.py:NAME`` the user's own."""
+    from simnet.evaluation.choosing import as_metric
+
+    file, _, name = text.rpartition(":")
+    if not file:
+        return as_metric(text)
+    if not Path(file).is_file():
+        raise ParameterError(f"There is no file {file} to take the metric {name} from.")
+    defined = runpy.run_path(file)
+    if name not in defined:
+        raise ParameterError(f"{file} defines no {name!r}.")
+    return as_metric(defined[name])
+
+
+def metrics_named(words: Words) -> list[Metric] | None:
+    """The metrics of ``--metrics``, or None if it is not given."""
+    return [metric_named(text) for text in _listed(words)] or None
+
+
+def models_named(session: Session, names: Words, settings: Words) -> list[sn.Recommender]:
+    """The methods, each with those of the settings that it has."""
+    from simnet.evaluation.leaks import refuse_given_networks
+
+    if session.saved is not None and not names:
+        refuse_given_networks(session.saved)
+    models = [session.method(name, ()) for name in _listed(names)] or [session.method(None, ())]
+    changes = parse_settings(settings)
+    for key, value in changes.items():
+        if not any(key in model.settings for model in models):
+            models[0].with_settings(**{key: value})  # raises, and lists the valid names
+    return [
+        model.with_settings(**{key: changes[key] for key in changes if key in model.settings})
+        for model in models
+    ]
+
+
+def _given_split(session: Session, test_file: Path) -> Split:
+    if session.filters:
+        raise ParameterError(
+            "Filters would change the training file alone. Filter before you split."
+        )
+    data = session.data
+    # A like must mean the same in both files, whichever holds the highest rating.
+    same: dict[str, Any] = {"labels": None, "min_rating": data.reading.min_rating}
+    test = sn.read_interactions(test_file, **(data.reading.options | session.reading | same))
+    note(f"{test_file.name}: {test.summary()}")
+    return sn.splits.given(data, test)
+
+
+def splits_asked(session: Session, ways: dict[str, Any]) -> list[Split]:
+    """The splits that the options of `splits` ask for."""
+    given = {way: value for way, value in ways.items() if value is not None}
+    if len(given) > 1:
+        named = " and ".join(f"--{way.replace('_', '-')}" for way in given)
+        raise ParameterError(f"Choose one way to split, not {named}.")
+    if "test" in given:
+        return [_given_split(session, given["test"])]
+    if "holdout" in given:
+        return [sn.splits.holdout(session.data, given["holdout"], session.seed)]
+    if "by_time" in given:
+        return [sn.splits.by_time(session.data, given["by_time"])]
+    if "leave_last" in given:
+        return [sn.splits.leave_last(session.data, given["leave_last"], session.seed)]
+    return sn.splits.kfold(session.data, given.get("folds", _DEFAULT_FOLDS), session.seed)
