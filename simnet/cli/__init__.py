@@ -5,7 +5,7 @@ from __future__ import annotations
 import click
 
 from simnet import __version__
-from simnet.cli import evaluating, networks, recommending
+from simnet.cli import drawing, evaluating, networks, recommending
 from simnet.cli.session import Commands
 
 
@@ -20,5 +20,10 @@ def main() -> None:
     """
 
 
-for _command in (*recommending.COMMANDS, *networks.COMMANDS, *evaluating.COMMANDS):
+for _command in (
+    *drawing.COMMANDS,
+    *recommending.COMMANDS,
+    *networks.COMMANDS,
+    *evaluating.COMMANDS,
+):
     main.add_command(_command)

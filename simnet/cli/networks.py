@@ -1,4 +1,4 @@
-"""The commands that export and draw networks."""
+"""The commands that export networks."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from typing import Any
 import click
 
 import simnet as sn
-from simnet._runtime.files import FIGURE_SUFFIXES
 from simnet.cli import options
 from simnet.cli.session import Session, note
 from simnet.errors import ParameterError
@@ -152,30 +151,4 @@ def network(
     note(f"Wrote {len(graph):,} nodes and {graph.number_of_edges():,} edges to {output}.")
 
 
-@click.command()
-@options.reads_file
-@_rule
-@click.option("--user", required=True, metavar="ID", help="Whom to put at the centre.")
-@click.option(
-    "-o",
-    "--output",
-    type=options.PATH,
-    required=True,
-    help="Write .png, .svg, .pdf, or .html to explore.",
-)
-def draw(session: Session, user: str, output: Path, **rule: Any) -> None:
-    """Draw a user's neighbourhood."""
-    session.check_output(output, (*FIGURE_SUFFIXES, ".html"))
-    rule, data = _given(rule), session.data
-    if output.suffix.lower() != ".html":
-        sn.plot.save(sn.plot.neighborhood(_graph(session, user, rule), user), output)
-    elif session.saved is not None and not rule:
-        sn.write_page(session.saved, user=user, path=output)
-    elif rule.keys() <= {"similarity"}:
-        sn.write_page(data, user=user, path=output, rule="k", value=30, **rule)
-    else:
-        sn.write_page(sn.Vote(**rule).fit(data), user=user, path=output)
-    note(f"Wrote {output}.")
-
-
-COMMANDS = (network, draw)
+COMMANDS = (network,)

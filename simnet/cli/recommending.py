@@ -22,50 +22,6 @@ _history = click.option(
 
 
 @click.command()
-@click.option(
-    "--out",
-    type=options.PATH,
-    default="simnet-demo",
-    show_default=True,
-    help="The folder for its files.",
-)
-def demo(out: Path) -> None:
-    """Build a network on made-up ratings, walk on it, explain and draw."""
-    from simnet._runtime.files import make_folder
-    from simnet.export.tables import aligned
-
-    make_folder(out)
-    data, user = sn.datasets.sample(), 42
-    click.echo(f"1. Synthetic ratings of invented films: {data.summary()}")
-
-    graph = sn.user_network(data, similarity="cosine", k=30)
-    click.echo(f"\n2. G = sn.user_network(data, similarity='cosine', k=30) is a NetworkX {graph}.")
-    for other, edge in sorted(graph[user].items(), key=lambda pair: -pair[1]["weight"])[:3]:
-        click.echo(
-            f"   G[{user}][{other}]: weight {edge['weight']:.3f}, {edge['shared']} shared films"
-        )
-
-    model = sn.RandomWalk(restart=0.9).fit(data, network=graph)
-    best = model.recommend(user, n=5)
-    click.echo(f"\n3. sn.RandomWalk(restart=0.9).fit(data, network=G).recommend({user}, n=5)")
-    click.echo(aligned(best))
-
-    item = best["item"].iloc[0]
-    click.echo(
-        f"\n4. model.explain({user}, item={item}): the neighbours behind {best['label'].iloc[0]}"
-    )
-    click.echo(aligned(model.explain(user, item).head(4)[["via", "share", "shared", "titles"]]))
-
-    sn.write_table(model.recommend(), out / "recommendations.csv")
-    sn.plot.save(sn.plot.neighborhood(graph, user), out / "neighborhood.png")
-    sn.plot.save(sn.plot.explanation(model, user, item), out / "explanation.png")
-    sn.write_graphml(graph, out / "network.graphml", layout=True)
-    sn.write_page(graph, data, user=user, path=out / "explorer.html")
-    click.echo(f"\n5. In {out}: recommendations.csv, neighborhood.png, explanation.png,")
-    click.echo("   network.graphml for Gephi, and explorer.html for a browser.")
-
-
-@click.command()
 @options.reads_file
 def info(session: Session) -> None:
     """Show how a file is read, and what it holds."""
@@ -187,4 +143,4 @@ def fit(
     note(f"Saved {model} to {output}.")
 
 
-COMMANDS = (demo, info, recommend, explain, fit)
+COMMANDS = (info, recommend, explain, fit)
