@@ -21,7 +21,8 @@ def fixed(scores):
 def test_the_binomial_test_counts_users_won_on_more_than_half_their_items():
     users = [0, 0, 0, 1, 1, 2, 3, 4]
     first, second = [1, 1, 9, 1, 9, 5, 1, 7], [2, 2, 1, 2, 1, 5, 2, 6]
-    table = binomial_table({"a": np.array([users, first]), "b": np.array([users, second])})
+    ranks = {"a": np.array([users, first]), "b": np.array([users, second])}
+    table = binomial_table(ranks, {"a": 0.2, "b": 0.1}, 20)
     assert table[["wins", "losses"]].to_numpy().tolist() == [[2, 1], [1, 2]]
     assert table["p_value"].tolist() == pytest.approx([0.5, 0.875]) and table[
         "p_corrected"

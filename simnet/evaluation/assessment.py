@@ -9,21 +9,19 @@ import numpy as np
 import pandas as pd
 
 from simnet._typing import Array
-from simnet.errors import InputError, ParameterError, check_count
+from simnet.errors import ParameterError, check_count
 from simnet.evaluation.choosing import with_directions
 from simnet.evaluation.estimates import Tally, check_confidence
+from simnet.evaluation.groups import Groups, attribute_groups, degree_bands
 from simnet.evaluation.judging import judged
 from simnet.evaluation.leaks import refuse_a_leak
 from simnet.evaluation.metrics import Metric
 from simnet.evaluation.outcome import Outcome
 from simnet.interactions.data import Interactions
-from simnet.interactions.ids import Id, find, locate_one
+from simnet.interactions.ids import Id, locate_one
 from simnet.recommenders.base import Recommender, fitted_state
 
 Lengths = int | Iterable[int]
-# A numeric attribute with more distinct values than this is cut into bands.
-_MOST_NUMBERS = 25
-_DEFAULT_BINS = 5
 
 
 def list_lengths(n: Lengths) -> list[int]:
@@ -34,52 +32,11 @@ def list_lengths(n: Lengths) -> list[int]:
     return list(dict.fromkeys(lengths))
 
 
-def _degree_bands(degrees: Array) -> pd.Categorical:
-    """Bands 0, 1, 2-3, 4-7, 8-15 and so on."""
-    bands = np.frexp(degrees)[1]
-    wide = [f"{2 ** (band - 1)}-{2**band - 1}" for band in range(2, int(bands.max()) + 1)]
-    return pd.Categorical.from_codes(bands, ["0", "1", *wide], ordered=True)
-
-
 def _listed_links(outcome: Outcome) -> Array:
     """Whether each test link's item is in its user's list."""
     listed = np.zeros(outcome.test.size, bool)
     listed[outcome.test.places(outcome.lists)[outcome.hits]] = True
     return listed
-
-
-def _by_position(attribute: pd.Series, users: pd.Index) -> pd.Series:
-    """The values of an attribute, indexed by the positions of their users."""
-    positions = find(users, attribute.index)
-    if (positions < 0).all():
-        raise InputError("No id of the attribute is a user's. Index it by the users' ids.")
-    values = attribute.set_axis(positions)[positions >= 0].dropna()
-    if not values.index.is_unique:
-        raise InputError("The attribute has two values for one user. Give a list as one value.")
-    return values
-
-
-def _groups(values: pd.Series, bins: int | list[float] | None) -> pd.Series:
-    """Each user's group, or groups if the value is a list. Numbers may be cut into bands."""
-    is_numeric = values.dtype.kind in "iuf"
-    if bins is None and is_numeric and values.nunique() > _MOST_NUMBERS:
-        bins = _DEFAULT_BINS
-    if bins is None:
-        return values.explode().dropna() if values.dtype == object else values
-    if not is_numeric:
-        raise ParameterError("Only an attribute of numbers can be cut into bins.")
-    if isinstance(bins, Iterable):
-        starts = np.array(list(bins), float)
-    else:
-        shares = np.linspace(0, 1, check_count("bins", bins) + 1)[1:-1]
-        starts = values.quantile(shares, interpolation="higher").to_numpy(float)
-    band = np.searchsorted(np.unique(starts), values.to_numpy(float), side="right")
-    spans = values.groupby(band).agg(["min", "max"])
-    names = [
-        f"{low:g}" if low == high else f"{low:g} to {high:g}" for low, high in spans.to_numpy()
-    ]
-    codes = spans.index.get_indexer(band)
-    return pd.Series(pd.Categorical.from_codes(codes, names, ordered=True), values.index)
 
 
 class Assessment:
@@ -135,30 +92,17 @@ class Assessment:
         return whole.cut(n or whole.n)
 
     def _table(self, rows: list[dict[str, float]]) -> pd.DataFrame:
-        return with_directions(pd.DataFrame(rows, pd.Index(self.lengths, name="n")), self._metrics)
+        values = np.array([list(row.values()) for row in rows])
+        table = pd.DataFrame(values, pd.Index(self.lengths, name="n"), list(rows[0]))
+        return with_directions(table, self._metrics)
 
-    def _grouped(self, outcome: Outcome, groups: Mapping[str, Any]) -> pd.DataFrame:
-        """Each metric within groups, given for the things that it is measured over."""
-        columns = {}
-        for metric in self._metrics:
-            if metric.over in groups:
-                values = pd.Series(metric.values(outcome).ravel())
-                by_group = values.groupby(groups[metric.over], observed=True)
-                columns[metric.name] = by_group.agg(metric.average)
-        return pd.DataFrame(columns)
-
-    def _by_user_group(self, outcome: Outcome, groups: pd.Series) -> pd.DataFrame:
-        """Each metric within groups of users. `groups` is indexed by the users' positions."""
-        sizes = groups.groupby(groups, observed=True).size()
-        table = sizes.to_frame("users")
+    def _within(self, outcome: Outcome, groups: Groups, counted: dict[str, Array]) -> pd.DataFrame:
+        """For each group of users, the sums of some `counted` values, and then the metrics."""
+        columns = {name: groups.sums(values).astype(np.int64) for name, values in counted.items()}
         for metric in self._metrics:
             if metric.over != "items":
-                values = pd.Series(metric.values(outcome).ravel(), outcome.users_of(metric.over))
-                # A join, as a user may be in no group or in several.
-                rows = values.to_frame("value").join(groups.rename("group"), how="inner")
-                by_group = rows.groupby("group", observed=True)["value"]
-                table[metric.name] = by_group.agg(metric.average)
-        return table
+                columns[metric.name] = groups.metric(metric, outcome)
+        return with_directions(pd.DataFrame(columns, groups.names), self._metrics)
 
     def __repr__(self) -> str:
         return f"Assessment of {self.model.name}\n{self.metrics().T.to_string()}"
@@ -236,9 +180,9 @@ class Assessment:
         """
         outcome = self._outcome(n)
         users = self.model.data.users
-        table = pd.DataFrame({"degree": outcome.user_degrees, "test_links": outcome.test.lengths})
-        owners = {over: outcome.users_of(over) for over in ("users", "links", "entries")}
-        return table.join(self._grouped(outcome, owners)).set_axis(users.rename("user"))
+        each_alone = Groups(np.arange(len(users)), np.arange(len(users)), users.rename("user"))
+        counted = {"degree": outcome.user_degrees, "test_links": outcome.test.lengths}
+        return self._within(outcome, each_alone, counted)
 
     def per_link(self, n: int | None = None) -> pd.DataFrame:
         """How each test link fared.
@@ -295,8 +239,10 @@ class Assessment:
         400
         """
         outcome = self._outcome(n)
-        bands = pd.Series(_degree_bands(outcome.user_degrees))
-        return self._by_user_group(outcome, bands).rename_axis("user_degree")
+        bands = degree_bands(outcome.user_degrees)
+        names = pd.CategoricalIndex(bands.categories, dtype=bands.dtype, name="user_degree")
+        groups = Groups(np.arange(len(bands)), bands.codes, names)
+        return self._within(outcome, groups, {"users": np.ones(len(bands))})
 
     def by_attribute(
         self,
@@ -337,16 +283,9 @@ class Assessment:
         if not isinstance(attribute, pd.Series | Mapping):
             raise ParameterError("Give the attribute as a Series or a dict, by user id.")
         values = pd.Series(attribute)
-        groups = _groups(_by_position(values, users), bins).astype("category")
-        groups = groups[~groups.reset_index(name="group").duplicated().to_numpy()]
-        missing = np.setdiff1d(np.arange(len(users)), groups.index)
-        if len(missing):
-            kinds = pd.CategoricalDtype([*groups.cat.categories, "(missing)"])
-            groups = pd.concat([groups.astype(kinds), pd.Series("(missing)", missing, kinds)])
-        table = self._by_user_group(outcome, groups)
-        is_tested = outcome.test.lengths[groups.index] > 0
-        table.insert(1, "tested_users", groups[is_tested].value_counts())
-        return table.rename_axis(values.name or "group")
+        groups = attribute_groups(values, users, bins)
+        counted = {"users": np.ones(len(users)), "tested_users": outcome.test.lengths > 0}
+        return self._within(outcome, groups, counted).rename_axis(values.name or "group")
 
     def by_item_degree(self, n: int | None = None) -> pd.DataFrame:
         """Ranks, coverage and hits within bands of the items' training degree.
@@ -370,14 +309,17 @@ class Assessment:
         300
         """
         outcome = self._outcome(n)
-        bands = _degree_bands(outcome.item_degrees)
+        bands = degree_bands(outcome.item_degrees)
         of_link = bands[outcome.test.indices]
-        table = pd.DataFrame({"items": bands.value_counts(), "test_links": of_link.value_counts()})
-        table = table[table["items"] > 0]
-        for name, column in self._grouped(outcome, {"items": bands, "links": of_link}).items():
-            table[name] = column
-        table["found"] = pd.Series(_listed_links(outcome)).groupby(of_link, observed=True).mean()
-        return table.rename_axis("item_degree")
+        columns = {"items": bands.value_counts(), "test_links": of_link.value_counts()}
+        groups = {"items": bands, "links": of_link}
+        for metric in self._metrics:
+            if metric.over in groups:
+                values = pd.Series(metric.values(outcome))
+                by_band = values.groupby(groups[metric.over], observed=False)
+                columns[metric.name] = by_band.agg(metric.average)
+        columns["found"] = pd.Series(_listed_links(outcome)).groupby(of_link, observed=False).mean()
+        return pd.DataFrame(columns).rename_axis("item_degree")
 
     def rank_shares(self, top: int = 100) -> pd.DataFrame:
         """The share of test items at each rank among their users' controls: Gan's Fig. 2.
@@ -438,6 +380,11 @@ def link_ranks(assessment: Assessment) -> Array:
     """Two rows: the position of each test link's user, and its rank among that user's controls."""
     outcome = assessment._outcome(with_ranks=True)
     return np.stack([outcome.users_of("links"), outcome.ranks.among_controls])
+
+
+def overall(assessment: Assessment, metric: Metric) -> float:
+    """One metric, at the longest list length."""
+    return metric.overall(assessment._outcome())
 
 
 def tallies(assessment: Assessment) -> dict[tuple[int, str], Tally]:

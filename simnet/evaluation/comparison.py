@@ -12,7 +12,7 @@ import pandas as pd
 from simnet._runtime.blocks import on_cluster
 from simnet._typing import Array
 from simnet.errors import ParameterError, check_choice
-from simnet.evaluation.assessment import Assessment, Lengths, link_ranks, list_lengths
+from simnet.evaluation.assessment import Assessment, Lengths, link_ranks, list_lengths, overall
 from simnet.evaluation.choosing import Metrics, chosen_metrics, direction_of, metrics_in
 from simnet.evaluation.estimates import Tally, check_confidence, is_mean_of_users
 from simnet.evaluation.experiments import check_results
@@ -42,8 +42,11 @@ def _marked(claim: str, p_value: float, marks: dict[str, str], no_mark: str) -> 
     return no_mark, f"not shown that {claim}"
 
 
-def binomial_table(ranks: Mapping[str, Array]) -> pd.DataFrame:
-    """Gan's Table 1, from each method's `link_ranks` of the same test links."""
+def binomial_table(ranks: Mapping[str, Array], ndcg: Mapping[str, float], n: int) -> pd.DataFrame:
+    """Gan's Table 1, from each method's `link_ranks` of the same test links.
+
+    Each method's `ndcg` at `n` stands beside it: the best ranks need not make the best lists.
+    """
     pairs = list(permutations(ranks, 2))
     users = next(iter(ranks.values()))[0].astype(np.int64)
     test_links = np.bincount(users)
@@ -57,6 +60,8 @@ def binomial_table(ranks: Mapping[str, Array]) -> pd.DataFrame:
         corrected = min(p_value * len(pairs), 1.0)
         claim = f"{method} ranks test items ahead of {versus} for more users than the reverse"
         mark, meaning = _marked(claim, corrected, _GANS_MARKS, "+")
+        if mark != "+" and ndcg[method] < ndcg[versus]:
+            meaning += f", but its nDCG@{n} is lower"
         row = {
             "method": method,
             "versus": versus,
@@ -65,6 +70,8 @@ def binomial_table(ranks: Mapping[str, Array]) -> pd.DataFrame:
             "p_value": p_value,
             "p_corrected": corrected,
             "mark": mark,
+            "ndcg": ndcg[method],
+            "versus_ndcg": ndcg[versus],
             "tested": "rank of test items in the whole catalogue; sign test over users",
             "meaning": meaning,
         }
@@ -73,17 +80,17 @@ def binomial_table(ranks: Mapping[str, Array]) -> pd.DataFrame:
 
 
 def _ranks_and_ndcg(assessment: Assessment) -> tuple[Array, pd.Index, float]:
-    ndcg = float(assessment.metrics()["ndcg"].iloc[0])
+    ndcg = overall(assessment, METRICS["ndcg"])
     return link_ranks(assessment), assessment.model.data.users, ndcg
 
 
 def _compare_ranks(splits: list[Split], trials: list[Trial], n: int, seed: int) -> pd.DataFrame:
-    """Gan's test, with nDCG beside it: the best ranks overall need not make the best lists."""
+    """Gan's test, on the test links of all the splits together."""
     names = [trial.tags["method"] for trial in trials]
     ranks: dict[str, list[Array]] = {name: [] for name in names}
     ndcg = dict.fromkeys(names, 0.0)
     user_ids = []
-    metrics = [METRICS["ndcg"], METRICS["mean_relative_rank"]]
+    metrics = [METRICS["mean_relative_rank"]]  # so that ranks and lists come from one pass
     for _, number, found in Experiment(splits, trials, [n], seed, metrics, _ranks_and_ndcg).run():
         (positions, link_rank), users, mean = found
         ranks[names[number]].append(link_rank)
@@ -92,13 +99,8 @@ def _compare_ranks(splits: list[Split], trials: list[Trial], n: int, seed: int) 
             user_ids.append(users.take(positions.astype(np.int64)))
     # Splits of your own may not have the same users, so positions would not do.
     owners = user_ids[0].append(user_ids[1:]).factorize()[0]
-    table = binomial_table({name: np.stack([owners, np.hstack(ranks[name])]) for name in names})
-    at = table.columns.get_loc("tested")
-    table.insert(at, "ndcg", table["method"].map(ndcg))
-    table.insert(at + 1, "versus_ndcg", table["versus"].map(ndcg))
-    contrary = (table["mark"] != "+") & (table["ndcg"] < table["versus_ndcg"])
-    table.loc[contrary, "meaning"] += f", but its nDCG@{n} is lower"
-    return table
+    pooled = {name: np.stack([owners, np.hstack(ranks[name])]) for name in names}
+    return binomial_table(pooled, ndcg, n)
 
 
 def _paired_test(metric: Metric, first: Tally, second: Tally, confidence: float) -> dict[str, Any]:

@@ -71,23 +71,18 @@ class Tally:
     @classmethod
     def of(cls, metric: Metric, outcome: Outcome) -> Tally:
         """The tally of one split. It has no users if the metric is no mean over them."""
-        users = pd.DataFrame(columns=["total", "count", "influence"], dtype=float)
-        if not is_mean_of_users(metric):
-            mean = metric.overall(outcome)
-        else:
-            values = metric.values(outcome).ravel()
-            known = ~np.isnan(values)
-            mean = float(values[known].mean()) if known.any() else np.nan
-            owners = outcome.users_of(metric.over)[known]
-            totals = np.bincount(owners, values[known], len(outcome.lists))
-            counts = np.bincount(owners, minlength=len(outcome.lists))
-            influence = (totals - mean * counts) / max(len(owners), 1)
-            if metric.is_pairwise:
-                # A user moves everyone else's value as much again as their own.
-                influence *= 2
-            columns = {"total": totals, "count": counts, "influence": influence}
-            users = pd.DataFrame(columns, outcome.train.users)[counts > 0]
-        return cls(0, 0.0, users) if np.isnan(mean) else cls(1, mean, users)
+        nobody = np.zeros(len(outcome.lists))
+        totals, counts = (
+            metric.user_totals(outcome) if is_mean_of_users(metric) else (nobody, nobody)
+        )
+        mean = totals.sum() / counts.sum() if counts.any() else metric.overall(outcome)
+        influence = (totals - mean * counts) / max(counts.sum(), 1)
+        if metric.is_pairwise:
+            # A user moves everyone else's value as much again as their own.
+            influence *= 2
+        columns = {"total": totals, "count": counts, "influence": influence}
+        users = pd.DataFrame(columns, outcome.train.users)[counts > 0]
+        return cls(0, 0.0, users) if np.isnan(mean) else cls(1, float(mean), users)
 
     def __add__(self, other: Tally) -> Tally:
         users = self.users.add(other.users, fill_value=0)

@@ -52,7 +52,7 @@ class _Judge:
         if not self.with_ranks:
             return _Block(lists, np.empty((len(Ranks._fields), 0)), has_scores)
         ranks = self._ranks(scores, users)
-        if self.tops_up:
+        if self.tops_up and self.has_no_link[users].any():
             self._rank_by_popularity(scores, users, ranks)
         return _Block(lists, ranks, has_scores)
 

@@ -30,12 +30,12 @@ def ranking_score(outcome: Outcome) -> Array:
 
 def precision(outcome: Outcome) -> Array:
     """Hits over the list length."""
-    return outcome.of_tested(outcome.hits.sum(axis=1) / outcome.n)
+    return outcome.of_tested(outcome.hit_counts / outcome.n)
 
 
 def recall(outcome: Outcome) -> Array:
     """Hits over the user's test links."""
-    return outcome.of_tested(outcome.hits.sum(axis=1) / np.maximum(outcome.test.lengths, 1))
+    return outcome.of_tested(outcome.hit_counts / np.maximum(outcome.test.lengths, 1))
 
 
 def recall_enhancement(outcome: Outcome) -> Array:
@@ -45,7 +45,7 @@ def recall_enhancement(outcome: Outcome) -> Array:
 
 def hit_rate(outcome: Outcome) -> Array:
     """1 if the list has a hit."""
-    return outcome.of_tested(outcome.hits.sum(axis=1) > 0)
+    return outcome.of_tested(outcome.hit_counts > 0)
 
 
 def ndcg(outcome: Outcome) -> Array:
@@ -61,7 +61,7 @@ def personalization(outcome: Outcome) -> Array:
     others = len(outcome.lists) - 1
     if not others:
         return np.full(1, np.nan)
-    shared = np.nansum(outcome.of_listed(outcome.listings() - 1), axis=1)
+    shared = np.nansum(outcome.of_listed(outcome.listings - 1), axis=1)
     return np.asarray(1 - shared / (others * outcome.n))
 
 
@@ -78,7 +78,7 @@ def popularity(outcome: Outcome) -> Array:
 
 def coverage(outcome: Outcome) -> Array:
     """1 for an item that is in some list."""
-    return np.where(outcome.is_ranked, outcome.listings() > 0, np.nan)
+    return np.where(outcome.is_ranked, outcome.listings > 0, np.nan)
 
 
 def median_z(outcome: Outcome) -> Array:
@@ -97,7 +97,7 @@ def average_precision(outcome: Outcome) -> Array:
 def reciprocal_rank(outcome: Outcome) -> Array:
     """1 over the place of the first hit, or 0 if the list has none."""
     first_place = outcome.hits.argmax(axis=1) + 1
-    return outcome.of_tested(outcome.hits.any(axis=1) / first_place)
+    return outcome.of_tested((outcome.hit_counts > 0) / first_place)
 
 
 def auc(outcome: Outcome) -> Array:
@@ -133,6 +133,19 @@ class Metric:
         values = self.values(outcome)
         values = values[~np.isnan(values)]
         return float(getattr(np, self.average)(values)) if len(values) else np.nan
+
+    def user_totals(self, outcome: Outcome) -> tuple[Array, Array]:
+        """The sum of each user's values, and their number."""
+        values = self.values(outcome)
+        known = ~np.isnan(values)
+        values = np.where(known, values, 0.0)
+        if self.over == "links":
+            owners = outcome.users_of("links")
+            users = len(outcome.lists)
+            return np.bincount(owners, values, users), np.bincount(owners, known, users)
+        if self.over == "entries":
+            return values.sum(axis=1), known.sum(axis=1)
+        return values, known.astype(np.int64)
 
     @property
     def is_of_lists(self) -> bool:

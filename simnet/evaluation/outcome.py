@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -56,6 +57,17 @@ class Outcome:
         """How many controls each user has."""
         return np.asarray(self.candidates - self.test.lengths)
 
+    @cached_property
+    def hit_counts(self) -> Array:
+        """How many hits each user's list has."""
+        return np.asarray(np.count_nonzero(self.hits, axis=1))
+
+    @cached_property
+    def listings(self) -> Array:
+        """How many lists each item is in."""
+        # Empty places are counted first, and dropped.
+        return np.bincount(self.lists.ravel() + 1, minlength=self.test.width + 1)[1:]
+
     def cut(self, n: int) -> Outcome:
         """The outcome with shorter lists."""
         return replace(self, n=n, lists=self.lists[:, :n], hits=self.hits[:, :n])
@@ -71,10 +83,6 @@ class Outcome:
     def of_listed(self, item_values: Array) -> Array:
         """The value of each list entry's item, and NaN for an empty place."""
         return np.append(item_values, np.nan)[self.lists]
-
-    def listings(self) -> Array:
-        """How many lists each item is in."""
-        return np.bincount(self.lists[self.lists >= 0], minlength=self.test.width)
 
     def users_of(self, over: str) -> Array:
         """The user of each value of a metric that is measured `over` users, links or entries."""

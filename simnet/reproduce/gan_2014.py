@@ -9,6 +9,7 @@ import pandas as pd
 
 from simnet._runtime.blocks import on_cluster
 from simnet._runtime.files import PathLike
+from simnet._typing import Array
 from simnet.errors import check_choice, check_count
 from simnet.evaluation.comparison import binomial_table, rank_sum_test
 from simnet.evaluation.experiments import summarize
@@ -19,7 +20,7 @@ from simnet.recommenders.methods import method
 from simnet.reproduce.folder import Run, claimed
 from simnet.reproduce.gan_published import FIGURES, PAPER_DATA, PAPER_METRICS, TABLE_1, TABLE_2
 from simnet.reproduce.report import Report, Reproduction, report_files
-from simnet.reproduce.resumable import Outcomes, fingerprint, run_resumably
+from simnet.reproduce.resumable import fingerprint, run_resumably
 from simnet.reproduce.verdicts import verdict_rule, with_verdicts
 from simnet.splits import kfold
 
@@ -77,10 +78,11 @@ def _swept_trials(models: dict[str, Recommender], quick: bool) -> list[Trial]:
     return trials
 
 
-def _table_1(report: Report, outcomes: Outcomes) -> None:
-    tests = binomial_table(outcomes.ranks)
+def _table_1(report: Report, ranks: dict[str, Array], unswept: pd.DataFrame) -> None:
+    ndcg = unswept.groupby("method")["ndcg"].mean().to_dict()
+    tests = binomial_table(ranks, ndcg, _LIST_LENGTH)
     report.keep("table1_tests", tests)
-    names = list(outcomes.ranks)
+    names = list(ranks)
     ours = tests.pivot(index="method", columns="versus", values="mark").loc[names, names].fillna("")
     ours = ours.rename_axis(index="method", columns=None)
     marks = np.array(TABLE_1.split()).reshape(len(TABLE_2), -1)
@@ -215,7 +217,7 @@ def gan(
         report.methods(models, _DESCRIPTIONS)
         report.metrics([*PAPER_METRICS, "median_z"] if figures else PAPER_METRICS)
         unswept = outcomes.results[outcomes.results["parameter"].isna()]
-        _table_1(report, outcomes)
+        _table_1(report, outcomes.ranks, unswept)
         _table_2(report, unswept)
         _claims(report, unswept)
         for figure in drawn:

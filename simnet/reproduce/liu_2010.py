@@ -46,7 +46,7 @@ _ADVISED = "mcf at lambda -1"
 _CLAIMS = (
     ("A negative lambda is more accurate", "mcf at lambda 0", "ranking_score"),
     ("Going far below -1 is less accurate again", "mcf at lambda -2", "ranking_score"),
-    *(("It is more accurate than the standard vote", name, "ranking_score") for name in _VOTES),
+    *(("It is more accurate than other similarities", name, "ranking_score") for name in _VOTES),
     ("It lists less popular items", "mcf at lambda 0", "popularity"),
     ("It gives more personal lists", "mcf at lambda 0", "personalization"),
 )
