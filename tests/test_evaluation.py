@@ -161,7 +161,7 @@ def test_time_splits_keep_the_future_out_of_training(small):
     assert train.to_frame(low_ratings=True)["timestamp"].max() < test.to_frame()["timestamp"].min()
     assert test.n_links == round(0.2 * small.n_links)
     assert (
-        sn.splits.by_time(small, at="2022-01-01").test.to_frame()["timestamp"].min()
+        sn.splits.by_time(small, at="2022-01-01").test.to_frame()["timestamp"].min().timestamp()
         >= 1_640_995_200
     )
     train, test = sn.splits.leave_last(small, 2)

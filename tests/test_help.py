@@ -14,8 +14,8 @@ OPEN_KEYWORDS = {"method", "Scorer", "with_settings"}
 MADE_BY_FUNCTIONS = {"Assessment", "Interactions", "reproduce.Reproduction", "splits.Split"}
 # What the package's own files call, with positions in place of ids.
 INTERNAL = {
-    *(f"Interactions.{name}" for name in ("find_items", "locate_items", "titles", "item_frame")),
-    *(f"Interactions.{name}" for name in ("shared_items", "with_pairs", "links", "rated")),
+    *(f"Catalogue.{name}" for name in ("find_items", "locate_items", "titles", "item_frame")),
+    *(f"LinkedData.{name}" for name in ("shared_items", "with_pairs", "links", "rated")),
 }
 
 

@@ -145,3 +145,9 @@ def test_a_copy_keeps_its_matrix(small):
     own.matrix.data *= 3
     assert own.matrix is own.matrix and own.matrix.sum() == 3 * small.matrix.sum()
     assert own.copy().matrix.sum() == small.n_links
+
+
+def test_a_notebook_shows_text_as_text():
+    frame = pd.DataFrame({"user": ["<i>"], "item": [1], "<b>": ["x"], "title": ["<script>"]})
+    shown = sn.Interactions.from_frame(frame)._repr_html_()
+    assert all(f"&lt;{tag}&gt;" in shown for tag in ("i", "b", "script")) and "<script" not in shown

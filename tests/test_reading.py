@@ -187,7 +187,7 @@ def test_other_shapes_are_read_when_named_and_never_misread(read, content, forma
             "user,item,rating\n1,2,5\n\n1,3,good\n",
             "line 4: expected a rating in column 'rating', found 'good'",
         ),
-        ("user,item,rating\n1,2,5\n1,3,\n", "line 3: .* found nothing"),
+        ("user,item,rating\n1,2,5\n1,3,\n2,3,NA\n", "no rating in 67% of the rows"),
         ("user,item,rating\n1,2,5\n1,3,inf\n", "line 3"),
         ("user,item\n1,2\nuser,item\n", "line 3: the header is repeated"),
         ('{"user": 1, "item": 2}\n{"user": 1,\n', "line 2"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import functools
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -18,11 +19,29 @@ Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
 PATH = click.Path(path_type=Path, readable=False)
 _ROLES = ("user", "item", "rating", "count", "timestamp")
-_READING = ("min_rating", "labels", "format", "encoding", "sheet", "dayfirst")
+_READING = (
+    *("min_rating", "labels", "where", "split_items"),
+    *("format", "transpose", "encoding", "sheet", "dayfirst"),
+)
 _FILTERS = ("sample_users", "min_user_degree", "min_item_degree", "min_item_ratings")
 
 
+def _conditions(
+    _context: click.Context, _option: click.Parameter, conditions: Words
+) -> dict[str, list[str]] | None:
+    """``--where a=x,y --where a=z`` as ``{"a": ["x", "y", "z"]}``."""
+    where: dict[str, list[str]] = {}
+    for condition in conditions:
+        column, equals, values = condition.partition("=")
+        if not equals:
+            raise click.BadParameter(f"expected COLUMN=VALUE,VALUE; got {condition!r}.")
+        listed = next(csv.reader([values], skipinitialspace=True)) or [""]
+        where.setdefault(column.strip(), []).extend(listed)
+    return where or None
+
+
 def together(*decorators: Decorator) -> Decorator:
+    """Several options as one decorator."""
     return lambda command: functools.reduce(
         lambda done, add: add(done), reversed(decorators), command
     )
@@ -45,7 +64,10 @@ model = together(
 )
 table = together(
     click.option(
-        "-o", "--output", type=PATH, help="Write .csv, .tsv, .json, .jsonl, .parquet or .tex."
+        "-o",
+        "--output",
+        type=PATH,
+        help="Write .csv, .tsv, .json, .jsonl, .parquet, .xlsx, .html or .tex.",
     ),
     click.option(
         "--raw", is_flag=True, help="In CSV, leave text that looks like a formula as it is."
@@ -67,7 +89,22 @@ _input = together(
         for role in _ROLES
     ),
     click.option(
-        "--format", type=click.Choice(["table", "adjacency", "wide"]), help="The shape of the file."
+        "--where",
+        multiple=True,
+        callback=_conditions,
+        metavar="COLUMN=VALUES",
+        help="Keep only such rows, as in event_type=purchase,cart.",
+    ),
+    click.option(
+        "--split-items", metavar="MARK", help="The mark between several items in a cell, or none."
+    ),
+    click.option(
+        "--format",
+        type=click.Choice(["table", "adjacency", "baskets", "wide"]),
+        help="The shape of the file.",
+    ),
+    click.option(
+        "--transpose", is_flag=True, default=None, help="The wide table has a row for each item."
     ),
     click.option("--encoding", help="The text encoding, if it is not found."),
     click.option("--sheet", help="The sheet of a workbook."),
@@ -107,7 +144,10 @@ def reads_file(command: Command) -> Command:
             name.removesuffix("_column"): column != "none" and column
             for name, column in columns.items()
         }
-        reading, filters = reading | take(_READING), take(_FILTERS)
+        reading |= take(_READING)
+        if reading.get("split_items") == "none":
+            reading["split_items"] = False
+        filters = take(_FILTERS)
         others = [path for name in ("test", "network", "attributes") if (path := options.get(name))]
         sn.configure(threads=threads)
         with ExitStack() as resources:

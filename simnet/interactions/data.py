@@ -1,108 +1,51 @@
-"""Who liked what."""
+"""Who liked what: the class that users meet, and the function that reads it from files.
+
+What it holds is in `catalogue` (ids and labels) and `links` (pairs and events).
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from simnet._engine.rows import ALL_ONES, Links, Rows, offsets
-from simnet._runtime.files import PathLike
-from simnet._typing import Array
-from simnet.errors import InputError, ParameterError, UnknownIdError, check_choice, check_count
-from simnet.interactions.ids import (
-    Id,
-    Ids,
-    as_list,
-    encode_ids,
-    find,
-    id_text,
-    locate,
-    locate_one,
-    unknown_error,
-)
-from simnet.interactions.reading.columns import Column
-from simnet.interactions.reading.formats import read_table
+from simnet.errors import InputError, ParameterError, check_count
+from simnet.interactions.building import as_records, extended, from_records, options_for_more
+from simnet.interactions.catalogue import check_labels, labels_of
+from simnet.interactions.ids import Id, Ids, locate, locate_one
+from simnet.interactions.links import LinkedData
 from simnet.interactions.reading.labels import Labels, read_labels
-from simnet.interactions.reading.pairs import Pairs, Reading, make_pairs, pair_keys
-from simnet.interactions.reading.records import Records, read_records
-from simnet.interactions.reading.sources import open_ratings
+from simnet.interactions.reading.options import Column, Options, Where
+from simnet.interactions.reading.reader import Paths, are_paths, file_records, frame_records
 from simnet.interactions.reading.structures import graph_records, matrix_records
-from simnet.interactions.reading.table import frame_table
-from simnet.interactions.reading.wide import from_wide
+from simnet.interactions.showing import as_html, rows_frame, rule_of_frame, summary_lines
 
 if TYPE_CHECKING:
     import networkx as nx
 
-# Times in this range are taken for seconds since 1970.
-_USUAL_SECONDS = (1e8, 1e10)
 
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Interactions:
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Interactions(LinkedData):
     """Users, items and the links between them. It never changes: filters return a new one.
 
-    Make one with `read_interactions`, `from_frame`, `from_matrix` or `from_graph`.
+    Make one with `read_interactions`, `from_frame`, `from_matrix` or `from_graph`. A link is a
+    pair whose user likes its item. Low ratings are remembered too, and so is every dated event.
 
-    Attributes
-    ----------
-    users, items : pandas.Index
-        The ids, in ascending order. Those seen only in low ratings are included.
-    labels : pandas.Series or None
-        A label for each item, by id. An item that was given none is labelled with its id.
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> data = sn.datasets.sample()
+    >>> data.shape
+    (400, 300)
     """
 
-    _users: pd.Index
-    _items: pd.Index
-    pairs: Pairs
-    _reading: Reading
-    _labels: pd.Series | None = None
     # Set on a copy, whose one owner may keep and edit its matrix.
     _keeps_matrix: bool = field(default=False, init=False)
-
-    def __post_init__(self) -> None:
-        # Models, splits and folds share these arrays.
-        plain = [ids for ids in (self._users, self._items) if isinstance(ids.dtype, np.dtype)]
-        for array in (*self.pairs, *(np.asarray(ids.array) for ids in plain)):
-            if array is not None:
-                array.setflags(write=False)
-
-    @property
-    def users(self) -> pd.Index:
-        """The users' ids, in ascending order."""
-        return self._users.view()
-
-    @property
-    def items(self) -> pd.Index:
-        """The items' ids, in ascending order."""
-        return self._items.view()
-
-    @property
-    def labels(self) -> pd.Series | None:
-        """A label for each item, by id."""
-        return None if self._labels is None else self._labels.copy()
-
-    @property
-    def reading(self) -> Reading:
-        """How the rows became links."""
-        return deepcopy(self._reading)
-
-    def copy(self) -> Interactions:
-        """An independent copy, which keeps its `matrix` and any edits to it."""
-        copied = replace(self)
-        object.__setattr__(copied, "_keeps_matrix", True)
-        return copied
-
-    @classmethod
-    def _from_records(cls, records: Records, min_rating: float | None) -> Interactions:
-        data = cls(records.users, records.items, *make_pairs(records, min_rating))
-        return data.with_labels(records.labels) if records.labels else data
 
     @classmethod
     def from_frame(
@@ -116,17 +59,55 @@ class Interactions:
         timestamp: Column = None,
         min_rating: float | None = None,
         labels: Labels | None = None,
+        where: Where | None = None,
+        split_items: str | Literal[False] | None = None,
         format: str = "table",
+        transpose: bool = False,
         dayfirst: bool | None = None,
     ) -> Interactions:
-        """Read a pandas, Polars or Arrow frame. The options are those of `read_interactions`."""
-        check_choice("format", format, ("table", "wide"))
-        choices = dict(user=user, item=item, rating=rating, count=count, timestamp=timestamp)
-        table, has_cut = frame_table(frame), min_rating is not None
-        if format == "wide":
-            table, choices = from_wide(table, choices)
-        records = read_records(table, choices, has_cut=has_cut, dayfirst=dayfirst, trim=False)
-        return cls._from_records(records, min_rating).with_labels(labels)
+        """Read a table in memory.
+
+        Parameters
+        ----------
+        frame : DataFrame
+            A pandas, Polars or Arrow table. One from `to_frame` keeps its rule for links.
+        user, item, rating, count, timestamp : str, int or False, optional
+            Columns, by name or by position from 0. They are found when left out. False says
+            that there is no such column.
+        min_rating, labels, where, split_items, transpose, dayfirst
+            As in `read_interactions`.
+        format : {"table", "wide"}
+            A pair on each row, or a column for each item.
+
+        Returns
+        -------
+        Interactions
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> import pandas as pd
+        >>> frame = pd.DataFrame({"user": ["a", "a", "b"], "item": [1, 2, 1], "stars": [5, 1, 4]})
+        >>> sn.Interactions.from_frame(frame).n_links
+        2
+        """
+        options = Options(
+            user=user,
+            item=item,
+            rating=rating,
+            count=count,
+            timestamp=timestamp,
+            min_rating=min_rating,
+            where=where,
+            split_items=split_items,
+            format=format,
+            transpose=transpose,
+            dayfirst=dayfirst,
+        )
+        records = frame_records(frame, options)
+        if min_rating is None:
+            min_rating = rule_of_frame(frame, records.values)
+        return from_records(cls, records, min_rating).with_labels(labels)
 
     @classmethod
     def from_matrix(
@@ -138,52 +119,95 @@ class Interactions:
         min_rating: float | None = None,
         labels: Labels | None = None,
     ) -> Interactions:
-        """Read a users x items matrix, sparse or dense. Ids are a frame's, or 0, 1, 2, ...
+        """Read a users x items matrix. Each positive entry is a link, and a zero is no entry.
 
-        Each positive entry is a link. If the entries are ratings, give `min_rating`: the
-        others are then remembered as low ratings. A zero is no entry.
+        Parameters
+        ----------
+        matrix : sparse array, array or DataFrame
+            A row for each user.
+        users, items : iterable, optional
+            The ids of the rows and of the columns. By default a frame's, or 0, 1, 2, ...
+        min_rating : float, optional
+            If the entries are ratings, the lowest that makes a link.
+        labels : path, DataFrame, Series or mapping, optional
+            Item titles.
+
+        Returns
+        -------
+        Interactions
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> sn.Interactions.from_matrix([[5, 1], [0, 4]], users=["a", "b"], min_rating=3).n_links
+        2
         """
         records = matrix_records(matrix, users, items)
-        return cls._from_records(records, min_rating).with_labels(labels)
+        return from_records(cls, records, min_rating).with_labels(labels)
 
     @classmethod
     def from_graph(
-        cls, graph: nx.Graph, users: Iterable[Id] | None = None, *, min_rating: float | None = None
+        cls,
+        graph: nx.Graph,
+        users: Iterable[Id] | None = None,
+        *,
+        rating: str | Literal[False] | None = None,
+        count: str | None = None,
+        min_rating: float | None = None,
     ) -> Interactions:
-        """Read a bipartite graph whose user nodes are `users`, or those with ``bipartite=0``.
+        """Read a bipartite graph of users and items.
 
-        The edge attributes ``rating``, ``count`` and ``timestamp`` and the items' ``label``
-        are read too. Nodes ``("user", 1)`` and ``("item", 1)`` give their second part as id.
+        The edges' ``rating``, ``count`` and ``timestamp`` and the items' ``label`` are read too.
+        With neither of the first two, ``weight`` is a rating if it stays within 10, and else a
+        count. Nodes ``("user", 1)`` and ``("item", 1)`` give their second part as id.
+
+        Parameters
+        ----------
+        graph : networkx.Graph
+            Every edge joins a user to an item.
+        users : iterable, optional
+            The user nodes. By default those with ``bipartite=0``.
+        rating, count : str, optional
+            The edge attribute that holds ratings, or counts. With ``rating=False`` and no
+            counts, every edge is a link.
+        min_rating : float, optional
+            As in `read_interactions`. A graph from `bipartite_graph` brings its own.
+
+        Returns
+        -------
+        Interactions
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> import networkx as nx
+        >>> graph = nx.Graph([("a", "x", {"weight": 5}), ("a", "y", {"weight": 1})])
+        >>> sn.Interactions.from_graph(graph, users=["a"]).n_links
+        1
+        >>> sn.Interactions.from_graph(graph, users=["a"], count="weight").n_links
+        2
         """
-        records = graph_records(graph, users)
+        options = Options(rating=rating, count=count, min_rating=min_rating)
+        records = graph_records(graph, users, options)
         if min_rating is None and records.values is not None:
             min_rating = graph.graph.get("min_rating")
-        return cls._from_records(records, min_rating)
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        """The numbers of users and of items."""
-        return len(self.users), len(self.items)
-
-    def _rows(self, chosen: Array | slice) -> Rows:
-        counts = np.bincount(self.pairs.user_at[chosen], minlength=len(self.users))
-        indices = np.require(self.pairs.item_at[chosen], np.int32, ["C", "W"]).view(np.uint32)
-        return Rows(offsets(counts), indices, ALL_ONES, len(self.items))
-
-    @cached_property
-    def rated(self) -> Rows:
-        """Every pair, low ratings included, in the form that the engine computes on."""
-        return self._rows(slice(None))
-
-    @cached_property
-    def links(self) -> Links:
-        """The links, in the form that the engine computes on."""
-        rows = self.rated if self.pairs.is_link.all() else self._rows(self.pairs.is_link)
-        return Links(rows, rows.transposed())
+        return from_records(cls, records, min_rating)
 
     @property
     def matrix(self) -> sp.csr_array:
-        """The links as a new users x items CSR array of ones."""
+        """The links as a matrix of ones, with a row for each user and a column for each item.
+
+        Returns
+        -------
+        scipy.sparse.csr_array
+            A new array each time, which is yours to edit. A `copy` gives the same one each time.
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> sn.datasets.sample().matrix.shape
+        (400, 300)
+        """
         return self._kept_matrix if self._keeps_matrix else self._new_matrix()
 
     @cached_property
@@ -194,122 +218,196 @@ class Interactions:
         rows = self.links.rows
         return rows._replace(indptr=rows.indptr.copy(), indices=rows.indices.copy()).to_csr()
 
-    @property
-    def n_links(self) -> int:
-        """The number of links."""
-        return int(np.count_nonzero(self.pairs.is_link))
+    def copy(self) -> Interactions:
+        """Make an independent copy, which keeps its `matrix` and any edits to that.
+
+        Your own scorers and network functions are given one.
+
+        Returns
+        -------
+        Interactions
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> data = sn.datasets.sample()
+        >>> own = data.copy()
+        >>> own.matrix.data *= 2
+        >>> float(own.matrix.max()), float(data.matrix.max())
+        (2.0, 1.0)
+        """
+        copied = replace(self)
+        object.__setattr__(copied, "_keeps_matrix", True)
+        return copied
 
     @property
     def user_degrees(self) -> pd.Series:
-        """Each user's number of links."""
+        """Each user's number of links.
+
+        Returns
+        -------
+        pandas.Series
+            By id.
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> data = sn.datasets.sample()
+        >>> int(data.user_degrees.sum()) == data.n_links
+        True
+        """
         return pd.Series(self.links.rows.lengths, self.users.rename("user"), name="degree")
 
     @property
     def item_degrees(self) -> pd.Series:
-        """Each item's number of links."""
+        """Each item's number of links.
+
+        Returns
+        -------
+        pandas.Series
+            By id.
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> len(sn.datasets.sample().item_degrees.nlargest(3))
+        3
+        """
         return pd.Series(self.links.columns.lengths, self.items.rename("item"), name="degree")
 
-    def titles(self, item_positions: Array) -> list[str]:
-        """The labels of the items at these positions, or their ids as text."""
-        names = self.items if self.labels is None else self.labels.array
-        return [str(name) for name in names.take(item_positions).tolist()]
-
-    def find_items(self, wanted: Ids) -> tuple[Array, UnknownIdError | None]:
-        """The known items' positions, by id or else by label, and the error for any others."""
-        listed = as_list(wanted)
-        positions = find(self.items, listed)
-        if self.labels is not None and (others := np.flatnonzero(positions < 0)).size:
-            texts = [id_text(listed[at]) for at in others]
-            named = self.labels[self.labels.isin(texts)]
-            if (shared := named[named.duplicated(keep=False)]).size:
-                ids = shared.index[shared == shared.iloc[0]].tolist()
-                raise UnknownIdError(
-                    f"{shared.iloc[0]!r} labels several items. Give an id of {ids[:9]}."
-                )
-            by_label = dict(zip(named.tolist(), find(self.items, named.index), strict=True))
-            positions[others] = [by_label.get(text, -1) for text in texts]
-        unknown = [listed[at] for at in np.flatnonzero(positions < 0)]
-        error = unknown_error(self.items, unknown, "item", self.labels) if unknown else None
-        return positions[positions >= 0], error
-
-    def locate_items(self, wanted: Ids) -> Array:
-        """The positions of items given by id or by label. An unknown one is an error."""
-        positions, error = self.find_items(wanted)
-        if error:
-            raise error
-        return positions
-
-    def shared_items(self, item_positions: Array, user_position: int) -> Array:
-        """Those of the items that this user likes too, the rarest first: they say the most."""
-        (rows, columns), own = self.links, item_positions
-        shared = np.intersect1d(own, rows.row(user_position), assume_unique=True)
-        return shared[
-            np.argsort(columns.indptr[shared + 1] - columns.indptr[shared], kind="stable")
-        ]
-
-    def item_frame(self, item_positions: Array, **columns: Any) -> pd.DataFrame:
-        """A table of the items at these positions, their labels if any, and more `columns`."""
-        labels = {} if self.labels is None else {"label": self.labels.array.take(item_positions)}
-        return pd.DataFrame({"item": self.items.take(item_positions), **labels, **columns})
-
     def history(self, user: Id) -> pd.DataFrame:
-        """The items that `user` has rated, and whether each is a link. Times show as dates."""
+        """List the items that one user has rated.
+
+        Parameters
+        ----------
+        user : int or str
+            The user's id.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns of ``to_frame(low_ratings=True)``, without ``user``.
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> list(sn.datasets.sample().history(42).columns)
+        ['item', 'label', 'rating', 'timestamp', 'link']
+        """
         at = locate_one(self.users, user, "user")
-        table = self._frame(np.arange(*self.rated.indptr[at : at + 2])).drop(columns="user")
-        if "timestamp" in table and table["timestamp"].dropna().between(*_USUAL_SECONDS).all():
-            table["timestamp"] = pd.to_datetime(table["timestamp"], unit="s")
-        return table
+        pairs = self.pairs.take(np.arange(*self.rated.indptr[at : at + 2]))
+        return rows_frame(self, pairs).assign(link=pairs.is_link).drop(columns="user")
 
-    def to_frame(self, *, low_ratings: bool = False) -> pd.DataFrame:
-        """One row for each link. With `low_ratings`, those too, and a column ``link``."""
+    def to_frame(self, *, low_ratings: bool = False, events: bool = False) -> pd.DataFrame:
+        """Make a table with a row for each link.
+
+        Parameters
+        ----------
+        low_ratings : bool
+            Include the pairs that are no links, and add the column ``link``.
+        events : bool
+            Give every dated event instead, the earliest first: repeats, returns and low ratings.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``user`` and ``item``, and whichever of ``label``, ``rating``, ``count`` and
+            ``timestamp`` the data has. Dates are in UTC. A link's is when it became one.
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> data = sn.datasets.sample()
+        >>> list(data.to_frame().columns)
+        ['user', 'item', 'label', 'rating', 'timestamp']
+        >>> data.to_frame(events=True)["timestamp"].is_monotonic_increasing
+        True
+        """
+        if events:
+            if self.events is None:
+                raise InputError("The data has no times, and so no events. Give timestamp=.")
+            return rows_frame(self, self.events.take(self.events.in_order()))
         if low_ratings:
-            return self._frame(np.arange(len(self.pairs.is_link)))
-        return self._frame(np.flatnonzero(self.pairs.is_link)).drop(columns="link")
-
-    def _frame(self, chosen: Array) -> pd.DataFrame:
-        pairs = self.pairs.take(chosen)
-        columns = {str(self.reading.value_name): pairs.values, "timestamp": pairs.times}
-        present = {name: column for name, column in columns.items() if column is not None}
-        frame = self.item_frame(pairs.item_at, **present, link=pairs.is_link)
-        frame.insert(0, "user", self.users.take(pairs.user_at))
-        return frame
+            return rows_frame(self, self.pairs).assign(link=self.pairs.is_link)
+        return rows_frame(self, self.pairs.take(self.pairs.is_link))
 
     def with_labels(self, labels: Labels | None) -> Interactions:
-        """The same data with item labels, from a file, a frame, a Series or a mapping."""
+        """Give the items titles.
+
+        Parameters
+        ----------
+        labels : path, DataFrame, Series or mapping
+            A title for each id. Items that it leaves out are labelled with their ids.
+
+        Returns
+        -------
+        Interactions
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> sn.datasets.sample().with_labels({1: "Alien"}).labels[:2].tolist()
+        ['Alien', '2']
+        """
         if labels is None:
             return self
-        known, ids = read_labels(labels), [id_text(item) for item in self.items.tolist()]
-        if not any(item in known for item in ids):
-            raise InputError(
-                f"No label matches an item: the labels are for ids such as {list(known)[:3]}, "
-                f"and the items are such as {ids[:3]}."
-            )
-        titles = [known.get(item, item) for item in ids]
-        return replace(self, _labels=pd.Series(titles, self.items.rename("item"), name="label"))
+        known = read_labels(labels)
+        check_labels(self.items, known)
+        return replace(self, _labels=labels_of(self.items, known))
 
-    def with_pairs(self, chosen: Array, how: str) -> Interactions:
-        """The same users and items, with only the `chosen` entries of `pairs`."""
-        reading = replace(self.reading, repeats=0, rows_without_id=0)
-        reading = replace(reading, notes=[*reading.notes, how])
-        return replace(self, pairs=self.pairs.take(chosen), _reading=reading)
+    def extend(self, more: Any) -> Interactions:
+        """Add new events, users and items.
 
-    def _restricted(self, users: Array, items: Array, how: str) -> Interactions:
-        kept = self.with_pairs(users[self.pairs.user_at] & items[self.pairs.item_at], how)
-        if not kept.pairs.is_link.any():
-            raise ParameterError(f"No link is left after keeping {how}. Ask for less.")
-        pairs = kept.pairs._replace(
-            user_at=(np.cumsum(users, dtype=np.int32) - 1)[kept.pairs.user_at],
-            item_at=(np.cumsum(items, dtype=np.int32) - 1)[kept.pairs.item_at],
-        )
-        labels = None if self.labels is None else self.labels[items]
-        return Interactions(self.users[users], self.items[items], pairs, kept.reading, labels)
+        The result is what reading all the rows at once would give. So a later low rating
+        withdraws a like, and a return lowers a count.
+
+        Parameters
+        ----------
+        more : Interactions, DataFrame, path or list of paths
+            The new rows. They are read with the data's own columns, options and rule for links.
+
+        Returns
+        -------
+        Interactions
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> import pandas as pd
+        >>> more = pd.DataFrame(
+        ...     {"user": [401], "item": [1], "rating": [5], "timestamp": ["2023-01-05"]}
+        ... )
+        >>> sn.datasets.sample().extend(more).shape
+        (401, 300)
+        """
+        if isinstance(more, Interactions):
+            return extended(self, as_records(more))
+        if are_paths(more):
+            return extended(self, file_records(more, options_for_more(self, is_file=True)))
+        return extended(self, frame_records(more, options_for_more(self, is_file=False)))
 
     def filter(
         self, *, min_user_degree: int = 0, min_item_degree: int = 0, min_item_ratings: int = 0
     ) -> Interactions:
         """Drop users and items with too few links, again and again until all have enough.
 
-        `min_item_ratings` counts low ratings too, as Gan's sampling does.
+        Parameters
+        ----------
+        min_user_degree, min_item_degree : int
+            The fewest links that a user, or an item, may have.
+        min_item_ratings : int
+            The fewest ratings that an item may have, low ones included, as in Gan's sampling.
+
+        Returns
+        -------
+        Interactions
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> core = sn.datasets.sample().filter(min_user_degree=10, min_item_degree=10)
+        >>> int(core.user_degrees.min())
+        10
         """
         limits = dict(
             min_user_degree=min_user_degree,
@@ -317,47 +415,91 @@ class Interactions:
             min_item_ratings=min_item_ratings,
         )
         how = ", ".join(f"{name}={at}" for name, at in limits.items() if check_count(name, at, 0))
+        if not how:
+            return self
         user_at, item_at, is_link, *_ = self.pairs
+        height, width = self.shape
         alive = np.ones(len(is_link), bool)
         while True:
-            linked, (height, width) = alive & is_link, self.shape
+            linked = alive & is_link
             users = np.bincount(user_at[linked], minlength=height) >= min_user_degree
             items = np.bincount(item_at[linked], minlength=width) >= min_item_degree
             items &= np.bincount(item_at[alive], minlength=width) >= min_item_ratings
             left = alive & users[user_at] & items[item_at]
             if np.array_equal(left, alive):
-                return self._restricted(users, items, how) if how else self
+                return self._restricted(users, items, how)
             alive = left
 
     def select_users(self, users: Ids) -> Interactions:
-        """Only these users, and all the items."""
+        """Keep only some users, and all the items.
+
+        Parameters
+        ----------
+        users : id or iterable of ids
+            The users to keep. An unknown one is an error.
+
+        Returns
+        -------
+        Interactions
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> sn.datasets.sample().select_users([1, 2, 42]).shape
+        (3, 300)
+        """
         chosen = np.zeros(len(self.users), bool)
         chosen[locate(self.users, users, "user")] = True
         how = f"{chosen.sum():,} of {len(chosen):,} users"
         return self._restricted(chosen, np.ones(len(self.items), bool), how)
 
     def sample_users(self, n: int, seed: int = 0) -> Interactions:
-        """A random sample of `n` users, the same for the same `seed`."""
+        """Keep a random sample of the users, and all the items.
+
+        Parameters
+        ----------
+        n : int
+            The number of users.
+        seed : int
+            The same seed gives the same sample.
+
+        Returns
+        -------
+        Interactions
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> sn.datasets.sample().sample_users(50).shape
+        (50, 300)
+        """
         if check_count("n", n) > len(self.users):
             raise ParameterError(f"Cannot sample {n:,} users: there are {len(self.users):,}.")
         random = np.random.default_rng(check_count("seed", seed, 0))
         return self.select_users(self.users[random.choice(len(self.users), n, replace=False)])
 
     def summary(self) -> str:
-        """The size of the data, the rule that made the links, and what became of every row."""
-        reading, links = self.reading, self.n_links
-        low = len(self.pairs.is_link) - links
-        rows = links + low + reading.repeats + reading.rows_without_id
-        lines = [
-            f"{len(self.users):,} users, {len(self.items):,} items, {links:,} links",
-            reading.rule,
-            f"{rows:,} rows: {links:,} links, {low:,} low {reading.value_name or 'rating'}s, "
-            f"{reading.repeats:,} repeats, {reading.rows_without_id:,} with no id",
-        ]
-        return "\n  ".join(lines + reading.notes)
+        """Say how large the data is, what made a link, and what became of every row.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> print(sn.datasets.sample().summary())
+        400 users, 300 items, ... links
+          a link is a rating of 3 or more (60% of the highest rating, 5)
+          ...
+        """
+        return "\n  ".join(summary_lines(self))
 
     def __repr__(self) -> str:
         return f"Interactions: {self.summary()}"
+
+    def _repr_html_(self) -> str:
+        return as_html(self)
 
 
 def check_data(data: object) -> Interactions:
@@ -370,29 +512,8 @@ def check_data(data: object) -> Interactions:
     return data
 
 
-def on_one_catalogue(
-    first: Interactions, second: Interactions
-) -> tuple[Interactions, Interactions]:
-    """Both sets of data, over the union of their users and of their items."""
-    if first.users.equals(second.users) and first.items.equals(second.items):
-        return first, second
-    users, user_at = encode_ids(first.users.append(second.users))
-    items, item_at = encode_ids(first.items.append(second.items))
-    titles = [data.labels for data in (second, first) if data.labels is not None]
-
-    def moved(data: Interactions, user_offset: int, item_offset: int) -> Interactions:
-        rows = user_at[data.pairs.user_at + user_offset]
-        columns = item_at[data.pairs.item_at + item_offset]
-        order = np.argsort(pair_keys(rows, columns, len(items)), kind="stable")
-        pairs = data.pairs._replace(user_at=rows, item_at=columns).take(order)
-        wide = Interactions(users, items, pairs, data.reading)
-        return wide.with_labels(pd.concat(titles) if titles else None)
-
-    return moved(first, 0, 0), moved(second, *first.shape)
-
-
 def read_interactions(
-    path: PathLike,
+    path: Paths,
     *,
     min_rating: float | None = None,
     labels: Labels | None = None,
@@ -401,43 +522,78 @@ def read_interactions(
     rating: Column = None,
     count: Column = None,
     timestamp: Column = None,
+    where: Where | None = None,
+    split_items: str | Literal[False] | None = None,
     format: str = "table",
+    transpose: bool = False,
     encoding: str | None = None,
     sheet: str | None = None,
     dayfirst: bool | None = None,
 ) -> Interactions:
-    """Read who liked what from a file, an archive or a folder.
+    """Read who liked what from files, archives or folders.
 
     Parameters
     ----------
-    min_rating
+    path : path or list of paths
+        Text, Parquet, JSON, a workbook or a matrix, known by its content. Several files are read
+        as one.
+    min_rating : float, optional
         The lowest rating, or total count, that makes a link. By default a rating needs 60% of
-        the highest one, and a count must be positive.
-    labels
-        Item titles: a file, a frame, a Series or a mapping. A MovieLens archive brings its own.
-    user, item, rating, count, timestamp
+        the highest one, or must be above 0 on a scale such as -10 to 10. A count must be above 0.
+    labels : path, DataFrame, Series or mapping, optional
+        Item titles. A MovieLens archive brings its own.
+    user, item, rating, count, timestamp : str, int or False, optional
         Columns, by name or by position from 0. They are found when left out. False says that
         there is no such column.
-    format
-        ``"table"`` (a pair on each row), ``"adjacency"`` (a user, then their items) or
-        ``"wide"`` (a column for each item).
-    encoding, sheet, dayfirst
-        For when the text encoding, the workbook's sheet or the order of dates is unclear.
+    where : mapping, optional
+        Keep only the rows that have one of these values in each of these columns, such as
+        ``{"event_type": ["purchase", "cart"]}``.
+    split_items : str or False, optional
+        The mark between several items in one cell, such as ``";"``. False says that a cell
+        which looks like a list is one item.
+    format : {"table", "adjacency", "baskets", "wide"}
+        What a line is: a pair; a user and then their items; one nameless user's items; or a
+        user's ratings, with a column for each item.
+    transpose : bool
+        The wide table has a row for each item and a column for each user.
+    encoding : str, optional
+        The text's encoding, if it is not found.
+    sheet : str, optional
+        The sheet of a workbook that has several tables.
+    dayfirst : bool, optional
+        Whether 01/02/2024 is in February. Needed only if no date settles it.
+
+    Returns
+    -------
+    Interactions
+
+    Raises
+    ------
+    InputError
+        If the file can be read in several ways that give different links. The message names the
+        option that settles it.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> ratings, titles = sn.datasets.sample_paths()
+    >>> sn.read_interactions(ratings, labels=titles, min_rating=4).shape
+    (400, 300)
     """
-    choices = dict(user=user, item=item, rating=rating, count=count, timestamp=timestamp)
-    given = [name for name in choices.values() if isinstance(name, str) and not name.isdecimal()]
-    sources, packed_titles = open_ratings(path)
-    table = read_table(sources, format, given=given, encoding=encoding, sheet=sheet)
-    del sources
-    options = choices | {"format": None if format == "table" else format, "dayfirst": dayfirst}
-    if format == "wide":
-        table, choices = from_wide(table, choices)
-    records = read_records(
-        table, choices, has_cut=min_rating is not None, dayfirst=dayfirst, trim=True
+    options = Options(
+        user=user,
+        item=item,
+        rating=rating,
+        count=count,
+        timestamp=timestamp,
+        min_rating=min_rating,
+        where=where,
+        split_items=split_items,
+        format=format,
+        transpose=transpose,
+        encoding=encoding,
+        sheet=sheet,
+        dayfirst=dayfirst,
     )
-    del table
-    if labels is None and packed_titles:
-        labels = read_labels(packed_titles)
-    data = Interactions._from_records(records, min_rating)
-    chosen = {name: value for name, value in options.items() if value is not None}
-    return replace(data, _reading=replace(data.reading, options=chosen)).with_labels(labels)
+    records = file_records(path, options, with_titles=labels is None)
+    return from_records(Interactions, records, min_rating).with_labels(labels)

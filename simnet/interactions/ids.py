@@ -2,6 +2,7 @@
 
 If every id is a plain integer the ids are integers; otherwise all are text. Two ids are the
 same when their text is the same, so ``42`` and ``"42"`` are one id and ``"007"`` is another.
+An accent is the same whether it is part of its letter or follows it.
 """
 
 from __future__ import annotations
@@ -32,6 +33,16 @@ def id_text(value: object) -> str:
     return str(value)
 
 
+def composed(text: str) -> str:
+    """`text` in Unicode's normal form C, in which text that looks the same is the same."""
+    return unicodedata.normalize("NFC", text)
+
+
+def id_key(value: object) -> str:
+    """The text under which an id is the same as another."""
+    return composed(id_text(value))
+
+
 def as_plain_integer(text: str) -> int | None:
     """The 64-bit integer whose own text is exactly `text`, if there is one."""
     if _PLAIN_INTEGER.fullmatch(text) and -(2**63) <= (number := int(text)) < 2**63:
@@ -59,15 +70,39 @@ def as_list(wanted: Ids) -> list[Id]:
     return list(wanted.tolist() if isinstance(wanted, np.ndarray | pd.Index) else wanted)
 
 
+def _find_texts(ids: pd.Index, texts: list[str]) -> Array:
+    positions = np.array(ids.get_indexer(texts), np.int64)
+    missed = [at for at in np.flatnonzero(positions < 0) if not texts[at].isascii()]
+    if missed:
+        # A saved model can hold ids in either form, or in both: the exact one comes first.
+        by_key = {composed(text): at for at, text in enumerate(ids.tolist())}
+        positions[missed] = [by_key.get(composed(texts[at]), -1) for at in missed]
+    return positions
+
+
 def find(ids: pd.Index, wanted: Ids) -> Array:
     """The position of each wanted id, or -1."""
     texts = [id_text(value) for value in as_list(wanted)]
     if ids.dtype.kind != "i":
-        return np.asarray(ids.get_indexer(texts), np.int64)
+        return _find_texts(ids, texts)
     numbers = list(map(as_plain_integer, texts))
     positions = np.asarray(ids.get_indexer(np.array([n or 0 for n in numbers], np.int64)), np.int64)
     positions[[at for at, number in enumerate(numbers) if number is None]] = -1
     return positions
+
+
+def united(first: pd.Index, second: pd.Index) -> tuple[pd.Index, Array, Array]:
+    """The ids of both in ascending order, and where those of each lie among them."""
+    if first.dtype.kind == second.dtype.kind == "i":
+        in_first = first.get_indexer(second)
+    else:
+        in_first = find(first, second)
+    is_new = in_first < 0
+    if not is_new.any():
+        return first, np.arange(len(first), dtype=np.int32), in_first.astype(np.int32)
+    ids, positions = encode_ids(first.append(second[is_new]))
+    in_first[is_new] = len(first) + np.arange(is_new.sum())
+    return ids, positions[: len(first)], positions[in_first]
 
 
 def _loosely(text: str) -> str:
@@ -80,7 +115,8 @@ def _suggestion(wanted: Id, names: pd.Index | pd.Series) -> str:
     """The text id or label that was probably meant. One number is no likelier than another."""
     if names.dtype.kind == "i" or len(names) > _MOST_SEARCHED:
         return ""
-    by_form, form = {_loosely(name): name for name in names.tolist()}, _loosely(id_text(wanted))
+    by_form = {_loosely(name): name for name in names.tolist()}
+    form = _loosely(id_text(wanted))
     close = get_close_matches(form, by_form, 1, 0.85)
     close = close or [other for other in by_form if len(form) > 3 and other.startswith(form)]
     return f" Did you mean {by_form[close[0]]!r}?" if close else ""

@@ -2,16 +2,27 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from simnet.interactions.data import Interactions
-from simnet.interactions.reading.pairs import Pairs, Reading
+from simnet.interactions.dates import in_seconds
+from simnet.interactions.events import Events, Pairs
+from simnet.interactions.rule import Reading, scale_of
 
 # The keys whose values are dicts of arrays. The model file keeps each in a folder of that name.
-ARRAY_GROUPS = ("pairs",)
+ARRAY_GROUPS = ("pairs", "events")
+
+
+def _stored_events(data: Interactions) -> dict[str, Any] | None:
+    if data.events is None:
+        return None
+    if len(data.events.times) == len(data.pairs.is_link):
+        return {"rows": data.events.rows}  # the rest is in the pairs
+    return data.events._asdict()
 
 
 def stored_data(data: Interactions) -> dict[str, Any]:
@@ -21,8 +32,29 @@ def stored_data(data: Interactions) -> dict[str, Any]:
         "items": data.items.tolist(),
         "labels": None if data.labels is None else data.labels.tolist(),
         "reading": asdict(data.reading),
+        "held_out": data.held_out,
         "pairs": data.pairs._asdict(),
+        "events": _stored_events(data),
     }
+
+
+def _from_version_1(pairs: Pairs, reading: Reading) -> tuple[Pairs, Reading]:
+    """Version 1 kept times in the source's unit, and named the default rule only in words."""
+    if pairs.times is not None:
+        times, unit = in_seconds(pairs.times)
+        pairs = pairs._replace(times=times)
+        reading = replace(reading, has_dates=unit is not None)
+    if pairs.values is not None and "of the highest rating" in reading.rule:
+        reading = replace(reading, scale=scale_of(pairs.values))
+    return pairs, reading
+
+
+def _check_rows(rows: Pairs | Events, users: pd.Index, items: pd.Index) -> None:
+    if len({column.shape for column in rows if column is not None}) > 1:
+        raise ValueError("the arrays of the links differ in length")
+    for positions, ids in ((rows.user_at, users), (rows.item_at, items)):
+        if not 0 <= positions.min() <= positions.max() < len(ids):
+            raise ValueError("a link is out of range")
 
 
 def restored_data(stored: dict[str, Any]) -> Interactions:
@@ -30,10 +62,27 @@ def restored_data(stored: dict[str, Any]) -> Interactions:
     users = pd.Index(stored["users"])
     items = pd.Index(stored["items"])
     pairs = Pairs(**stored["pairs"])
-    for positions, ids in ((pairs.user_at, users), (pairs.item_at, items)):
-        if not 0 <= positions.min() <= positions.max() < len(ids):
-            raise ValueError("a link is out of range")
+    reading = Reading(**stored["reading"])
+    if "events" not in stored:
+        pairs, reading = _from_version_1(pairs, reading)
+    _check_rows(pairs, users, items)
+    events = None
+    if pairs.times is not None:
+        rows = np.arange(len(pairs.times), dtype=np.int32)
+        one_each = Events(pairs.user_at, pairs.item_at, pairs.values, pairs.times, rows)
+        events = one_each._replace(**stored.get("events") or {})
+        _check_rows(events, users, items)
+        if events.pair_at()[-1] + 1 != len(pairs.times):
+            raise ValueError("the events do not match the pairs")
     labels = None
     if stored["labels"] is not None:
         labels = pd.Series(stored["labels"], items.rename("item"), name="label")
-    return Interactions(users, items, pairs, Reading(**stored["reading"]), labels)
+    return Interactions(
+        _users=users,
+        _items=items,
+        _labels=labels,
+        pairs=pairs,
+        _events=events,
+        _reading=reading,
+        _held_out=stored.get("held_out"),
+    )

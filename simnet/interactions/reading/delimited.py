@@ -17,17 +17,27 @@ import pyarrow.csv as arrow_csv
 
 from simnet._runtime.blocks import thread_count
 from simnet.errors import InputError
-from simnet.interactions.reading.table import Layout, Table, find_layout
+from simnet.interactions.reading.table import OTHER_FORMATS, Layout, Table, find_layout
 
 # Stands in for "::" and for runs of spaces, as parsers take one character.
 _UNIT = "\x1f"
 _DELIMITERS = ("::", "\t", ";", "|", ",", " ")
-_SAMPLE_BYTES, _SAMPLE_ROWS = 2**18, 200
+_SAMPLE_BYTES = 2**18
+_SAMPLE_ROWS = 200
 _SPACES = re.compile(rb'("[^"\n]*")|[ \t]+')
-OTHER_FORMATS = (
-    "If each line is a user and then their items, give format='adjacency'; "
-    "if there is a column for each item, format='wide'."
-)
+
+
+def _with_inner_quotes(text: bytes, mark: bytes) -> bytes:
+    """Quote cells such as ``"Weird Al" Yankovic``, whose quotation marks are part of them."""
+    escaped = re.escape(mark)
+    inner = rb'"[^"\n%b]+" *[^" \n%b][^\n%b]*' % (escaped, escaped, escaped)
+    # Arrow's search is many times faster than Python's, and nearly always finds nothing.
+    pattern = rb"(^|[\n%b])%b" % (escaped, inner)
+    if not pc.match_substring_regex(pa.scalar(text, pa.large_binary()), pattern.decode()).as_py():
+        return text
+    whole = rb'"[^"]*(?:""[^"]*)*" *(?![^\n%b])' % escaped
+    cell = rb"(?<![^\n%b])(?:(%b)|%b)" % (escaped, whole, inner)
+    return re.sub(cell, lambda found: found[1] or b'"%b"' % found[0].replace(b'"', b'""'), text)
 
 
 @dataclass(frozen=True)
@@ -42,6 +52,7 @@ class Delimited:
 
     @classmethod
     def split_by(cls, source: str, text: bytes, delimiter: str) -> Delimited:
+        """Prepare `text` for parsers, which take one character as the delimiter."""
         mark = delimiter.encode()
         if delimiter == "::":
             quoted = re.search(rb'(?m)^"[^"\n]*"::', text[:_SAMPLE_BYTES]) is not None
@@ -54,10 +65,18 @@ class Delimited:
             padded = rb'("(?:[^"]|"")*")|' + re.escape(mark) + rb' +(?=")'
             text = re.sub(padded, lambda match: match[1] or mark, text)
         escaped = b"\\" in text and re.search(rb'\\"[^"\n' + re.escape(mark) + b"]", text)
-        return cls(source, text, delimiter, escape="\\" if escaped else None)
+        if escaped:
+            return cls(source, text, delimiter, escape="\\")
+        requoted = _with_inner_quotes(text, mark) if b'"' in text else text
+        # Many programs write tabs and never quote, so that every quotation mark is text.
+        if delimiter == "\t" and requoted != text and not re.match(rb'\s*"[^"]*"\t', text):
+            return cls(source, text, delimiter, quoted=False)
+        return cls(source, requoted, delimiter)
 
     def rows(self, *, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
         """Each row with the line that it starts on. Slow: for samples and for locating errors."""
+        # The module's limit on a cell is for the whole process, so it is only ever raised.
+        csv.field_size_limit(max(csv.field_size_limit(), min(len(self.text), 2**31 - 1)))
         reader = csv.reader(
             io.TextIOWrapper(io.BytesIO(self.text), "utf-8", "ignore", newline="\n"),
             delimiter=self.delimiter,
@@ -115,7 +134,7 @@ class Delimited:
 
     def _is_void(self, line: str) -> bool:
         """Whether a line of the wrong width is blank, or a comment."""
-        return not line.strip(self.delimiter + ' \t"\x1a') or line.startswith("# ")
+        return not line.strip(self.delimiter + ' \t"\x1a') or line.startswith(("# ", "% "))
 
     def _malformed(self, layout: Layout) -> InputError | None:
         for line, row in islice(self.rows(), layout.start, None):
@@ -141,16 +160,18 @@ def best_split(source: str, text: bytes, given: Collection[str] = ()) -> tuple[D
             rows = Delimited.split_by(source, sample, delimiter).rows()
             grid.extend(row for _, row in islice(rows, _SAMPLE_ROWS))
         if layout := find_layout(grid, given):
-            regular, spaces = layout.regularity >= 0.5, delimiter == " "
+            regular = layout.regularity >= 0.5
+            spaces = delimiter == " "
             # Spaces and commas also occur inside cells; tabs and "::" hardly ever.
             sure = delimiter in ("::", "\t")
             merit = (regular and not spaces, layout.named, regular, sure, layout.regularity)
             choices.append(((*merit, layout.width, -order), delimiter, layout))
     if not choices:
-        problem = "has only one column" if text.strip() else "is empty"
+        if not text.strip():
+            raise InputError(f"{source} is empty.")
         raise InputError(
-            f"{source} {problem}. Expected a user and an item on each line, separated by a "
-            "comma, tab, semicolon, pipe, '::' or space."
+            f"{source} has only one column on most lines. Expected a user and an item on each, "
+            f"separated by a comma, tab, semicolon, pipe, '::' or space. {OTHER_FORMATS}"
         )
     _, delimiter, layout = max(choices, key=lambda choice: choice[0])
     return Delimited.split_by(source, text, delimiter), layout

@@ -3,58 +3,66 @@
 from __future__ import annotations
 
 import io
-import json
 import re
 from collections.abc import Collection, Sequence
-from itertools import chain, islice
+from itertools import islice
+from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
+import scipy.sparse as sp
 
 from simnet._runtime.blocks import thread_count
 from simnet._runtime.memory import require_memory
 from simnet.errors import InputError, check_choice
 from simnet.interactions.ids import id_text
-from simnet.interactions.reading.delimited import Delimited, best_split
-from simnet.interactions.reading.sources import Source
-from simnet.interactions.reading.table import Layout, Table, find_layout, frame_table
+from simnet.interactions.reading.delimited import best_split
+from simnet.interactions.reading.json_text import is_json, json_table
+from simnet.interactions.reading.lines import Line, split_lines
+from simnet.interactions.reading.published import is_netflix, netflix_table
+from simnet.interactions.reading.sources import Source, naming_failures
+from simnet.interactions.reading.table import NUMBER, Layout, Table, find_layout, frame_table
 
-FORMATS = ("table", "adjacency", "wide")
-_NETFLIX_BLOCK = re.compile(rb"\s*\d+:[ \t]*\n")
 _BYTES_PER_CELL = 40
+_PARQUET_FAILURES = (pa.ArrowException, OSError, ValueError, LookupError, TypeError)
+_READ_A_PART = "Read a part of the file."
 
 
 def read_table(
-    sources: Sequence[Source],
-    format: str = "table",
+    source: Source,
     *,
+    wide: bool = False,
     given: Collection[str] = (),
     encoding: str | None = None,
     sheet: str | None = None,
 ) -> Table:
-    """Read a file, known by its content. Several `sources` are Netflix Prize blocks."""
-    check_choice("format", format, FORMATS)
-    source = sources[0]
+    """Read a file, known by its content. `given` are column names that the user chose."""
     if source.is_parquet:
         return _parquet(source)
     if source.is_workbook:
-        grid = _sheet(source, sheet, given)
-        if format == "adjacency":
-            return _from_adjacency(source.name, list(enumerate(grid, 1)))
-        layout = _wide_layout(grid) if format == "wide" else find_layout(grid[:200], given)
-        if layout is None:
-            raise InputError(f"{source.name} holds no table of two columns or more.")
-        cells = pd.DataFrame(grid[layout.start :], columns=range(layout.width))
-        above = layout.start + 1
-        return Table(
-            source.name, cells, layout.header, lambda at: f"row {at + above}", layout.notes
-        )
-    encoding = encoding or source.likely_encoding()
-    table = _text_table(sources, text := source.as_utf8(encoding), format, given)
-    if not encoding.lower().startswith(("ascii", "utf")):
-        table.notes.append(f"text read as {encoding}{_first_unusual_word(text)}")
+        return _sheet_table(source.name, _sheet(source, sheet, given), wide, given)
+    text, notes = decoded(source, encoding)
+    table = _text_table(source.name, text, wide, given)
+    table.notes += notes
     return table
+
+
+def read_lines(source: Source, encoding: str | None, sheet: str | None) -> list[Line]:
+    """The lines of a text file or the rows of a sheet, each with any number of cells."""
+    if source.is_workbook:
+        rows = list(enumerate(_sheet(source, sheet, ()), 1))
+    else:
+        rows = split_lines(source.name, decoded(source, encoding)[0])
+    return [Line(source.name, number, cells) for number, cells in rows]
+
+
+def decoded(source: Source, encoding: str | None) -> tuple[bytes, list[str]]:
+    """The text in UTF-8, and a note if it was in an encoding that can be mistaken."""
+    encoding = encoding or source.likely_encoding()
+    text = source.as_utf8(encoding)
+    if encoding.lower().startswith(("ascii", "utf")):
+        return text, []
+    return text, [f"text read as {encoding}{_first_unusual_word(text)}"]
 
 
 def _first_unusual_word(text: bytes) -> str:
@@ -65,25 +73,45 @@ def _first_unusual_word(text: bytes) -> str:
     return f", as in {word[0]!r}" if word else ""
 
 
-def _text_table(
-    sources: Sequence[Source], text: bytes, format: str, given: Collection[str]
-) -> Table:
-    source = sources[0]
-    if _NETFLIX_BLOCK.match(text) or len(sources) > 1:
-        return _netflix(sources)
-    if re.match(rb'\s*(\[\s*)?\{\s*"', text):
-        return _json(source.name, text)
-    if format == "adjacency":
-        delimiter = next((mark for mark in ",;|" if mark.encode() in text), " ")
-        if delimiter == " " and b"\t" in text and b" " not in text:
-            delimiter = "\t"
-        lines = Delimited.split_by(source.name, text, delimiter).rows()
-        return _from_adjacency(source.name, list(lines))
-    split, layout = best_split(source.name, text, given)
-    if format == "wide":
+def _text_table(name: str, text: bytes, wide: bool, given: Collection[str]) -> Table:
+    if is_netflix(text):
+        return netflix_table(name, text)
+    if is_json(text):
+        return json_table(name, text, given)
+    if text.startswith(b"%%MatrixMarket"):
+        return _matrix_market(name, text)
+    split, layout = best_split(name, text, given)
+    if wide:
         top = [row for _, row in islice(split.rows(), 200)]
-        return split.table(_wide_layout(top) or layout)
+        layout = _wide_layout(top) or layout
     return split.table(layout)
+
+
+def _matrix_market(name: str, text: bytes) -> Table:
+    from scipy.io import mminfo, mmread
+
+    try:
+        size = mminfo(io.BytesIO(text))[2]
+        require_memory(3 * size * _BYTES_PER_CELL, f"Reading {name}", _READ_A_PART)
+        entries = sp.coo_array(mmread(io.BytesIO(text.rstrip() + b"\n")))
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"Cannot read {name} as a Matrix Market file: {error}") from error
+    # The file numbers its rows and columns from 1.
+    columns = {"user": entries.row + 1, "item": entries.col + 1, "weight": entries.data.real}
+    return frame_table(pd.DataFrame(columns), name)
+
+
+def sparse_matrix(source: Source) -> sp.sparray:
+    """The matrix in a file that `scipy.sparse.save_npz` wrote."""
+    with naming_failures(source.name):
+        try:
+            matrix = sp.load_npz(io.BytesIO(source.content))
+        except (LookupError, TypeError) as error:
+            raise ValueError(f"it is not a whole sparse matrix ({error})") from error
+        if hasattr(matrix, "check_format"):
+            matrix.check_format()
+    require_memory(sum(matrix.shape) * _BYTES_PER_CELL, f"Reading {source.name}", _READ_A_PART)
+    return matrix
 
 
 def _parquet(source: Source) -> Table:
@@ -92,10 +120,37 @@ def _parquet(source: Source) -> Table:
     try:
         file = pq.ParquetFile(pa.BufferReader(source.content))
         size = file.metadata.num_rows * file.metadata.num_columns * _BYTES_PER_CELL
-        require_memory(size, f"Reading {source.name}", "Read a part of the file.")
+        require_memory(size, f"Reading {source.name}", _READ_A_PART)
         return frame_table(file.read(use_threads=thread_count() > 1), source.name)
-    except (pa.ArrowException, OSError, ValueError, LookupError, TypeError) as error:
+    except _PARQUET_FAILURES as error:
         raise InputError(f"Cannot read {source.name} as Parquet: {error}") from error
+
+
+def parquet_folder(folder: Path, files: Sequence[Path]) -> Table:
+    """One table from its Parquet parts. A subfolder such as ``year=2024`` gives a column."""
+    import pyarrow.dataset as arrow_dataset
+
+    try:
+        parts = arrow_dataset.dataset(
+            list(map(str, files)), partitioning="hive", partition_base_dir=str(folder)
+        )
+        # Arrow would fill the columns that a part lacks with blanks.
+        if len({frozenset(part.physical_schema.names) for part in parts.get_fragments()}) > 1:
+            raise ValueError("its files have different columns")
+        size = parts.count_rows() * len(parts.schema) * _BYTES_PER_CELL
+        require_memory(size, f"Reading {folder}", "Read some of its files.")
+        return frame_table(parts.to_table(use_threads=thread_count() > 1), str(folder))
+    except _PARQUET_FAILURES as error:
+        raise InputError(f"Cannot read {folder} as Parquet: {error}") from error
+
+
+def _sheet_table(name: str, grid: list[list[str]], wide: bool, given: Collection[str]) -> Table:
+    layout = _wide_layout(grid[:200]) if wide else find_layout(grid[:200], given)
+    if layout is None:
+        raise InputError(f"{name} holds no table of two columns or more.")
+    cells = pd.DataFrame(grid[layout.start :], columns=range(layout.width))
+    first_row = layout.start + 1
+    return Table(name, cells, layout.header, lambda at: f"row {at + first_row}", layout.notes)
 
 
 def _sheet(source: Source, sheet: str | None, given: Collection[str]) -> list[list[str]]:
@@ -125,66 +180,16 @@ def _sheet(source: Source, sheet: str | None, given: Collection[str]) -> list[li
     return grids[choices[0]] if choices else []
 
 
-def _json(name: str, text: bytes) -> Table:
-    require_memory(15 * len(text), f"Reading {name}", "Save it as CSV or Parquet.")
-    is_array = text.lstrip().startswith(b"[")
-    records, lines = list[dict[str, object]](), list[int]()
-    for number, line in enumerate([text] if is_array else text.split(b"\n"), 1):
-        try:
-            parsed = (json.loads(line) if is_array else [json.loads(line)]) if line.strip() else []
-        except (ValueError, RecursionError) as error:
-            at = number + getattr(error, "lineno", 1) - 1
-            raise InputError(f"{name}, line {at}: this is not valid JSON.") from None
-        if not all(isinstance(record, dict) for record in parsed):
-            raise InputError(f"{name}, line {number}: each record must be a JSON object.")
-        records += parsed
-        lines += [number] * len(parsed)
-    table = frame_table(pd.DataFrame(records, dtype=object), name)
-    if not is_array:
-        table.place = lambda record: f"line {lines[record]}"
-    return table
-
-
-def _netflix(sources: Sequence[Source]) -> Table:
-    """Blocks of ``user,rating,date`` lines, each under a line ``item:``."""
-    frames = []
-    for source in sources:
-        # Padding the item lines makes one regular table of the file.
-        text = re.sub(rb":[ \t]*(?=\n|$)", b":,,", source.as_utf8("ascii"))
-        table = Delimited(source.name, text, ",").table(Layout(0, 3, None, True, 1.0))
-        starts = table.cells[0].str.endswith(":").to_numpy(bool)
-        if not starts[0]:
-            raise table.error_at(0, "expected a film's number and a colon.")
-        items = table.cells[0][starts].str.rstrip(":").array.take(np.cumsum(starts) - 1)
-        frames.append((table.place, table.cells.assign(item=items)[~starts]))
-    first_records = np.cumsum([0] + [len(frame) for _, frame in frames])
-
-    def place(record: int) -> str:
-        part = int(np.searchsorted(first_records, record, "right")) - 1
-        line_of, frame = frames[part]
-        line = line_of(frame.index[record - first_records[part]])
-        return f"{line} of {sources[part].name}" if len(sources) > 1 else line
-
-    cells = pd.concat([frame for _, frame in frames], ignore_index=True).set_axis(range(4), axis=1)
-    name = sources[0].name if len(sources) == 1 else "the Netflix blocks"
-    return Table(name, cells, ["user", "rating", "date", "item"], place)
-
-
-def _from_adjacency(name: str, rows: list[tuple[int, list[str]]]) -> Table:
-    filled = [(line, row[0], list(filter(str.strip, row[1:]))) for line, row in rows if row]
-    counts = [len(items) for _, _, items in filled]
-    users = np.repeat(np.array([user for _, user, _ in filled], object), counts)
-    lines = np.repeat([line for line, _, _ in filled], counts)
-    cells = pd.DataFrame({0: users, 1: list(chain.from_iterable(items for *_, items in filled))})
-    alone = sum(1 for _, user, items in filled if user.strip() and not items)
-    notes = [f"{alone:,} lines name a user and no item"] if alone else []
-    return Table(name, cells, ["user", "item"], lambda record: f"line {lines[record]}", notes)
-
-
 def _wide_layout(grid: Sequence[Sequence[str]]) -> Layout | None:
     """The header of a wide table is its first row that names every column after the first."""
     width = max(map(len, grid), default=0)
     for at, row in enumerate(grid):
+        below = [other for other in grid[at + 1 :] if other]
+        # R gives the column of row names no header.
+        if len(row) == width - 1 > 1 and below and all(len(other) == width for other in below):
+            header = ["", *(cell.strip() for cell in row)]
+            if all(header[1:]) and any(map(NUMBER.fullmatch, below[0][1:])):
+                return Layout(at + 1, width, header, True, 1.0)
         if len(row) == width > 1 and all(cell.strip() for cell in row[1:]):
             return Layout(at + 1, width, [cell.strip() for cell in row], True, 1.0)
     return None

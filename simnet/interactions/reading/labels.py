@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import warnings
 from collections.abc import Mapping
 from typing import Any, TypeAlias
@@ -13,10 +12,11 @@ import pandas as pd
 
 from simnet._runtime.files import PathLike
 from simnet.errors import SimnetWarning
-from simnet.interactions.ids import id_text
+from simnet.interactions.ids import id_key
 from simnet.interactions.reading.columns import best_named
-from simnet.interactions.reading.formats import read_table
-from simnet.interactions.reading.sources import Source, open_titles
+from simnet.interactions.reading.formats import decoded, read_table
+from simnet.interactions.reading.published import netflix_titles
+from simnet.interactions.reading.sources import Source, open_table
 from simnet.interactions.reading.table import Table, frame_table
 from simnet.interactions.reading.values import is_blank, parse_numbers
 
@@ -40,31 +40,29 @@ def _from_table(table: Table) -> dict[str, str]:
             f"Labels are taken from column {table.name(title[0])}. To choose, name one 'title'."
         )
         warnings.warn(message, SimnetWarning, stacklevel=5)
-    ids, titles = table.cells[key[0]], table.cells[title[0]]
+    ids = table.cells[key[0]]
+    titles = table.cells[title[0]]
     filled = ~is_blank(ids) & ~is_blank(titles)
     pairs = zip(ids[filled].tolist(), titles[filled].tolist(), strict=True)
-    return {id_text(item).strip(): str(label).strip() for item, label in pairs}
+    return {id_key(item).strip(): str(label).strip() for item, label in pairs}
 
 
 def read_labels(labels: Labels | Source) -> dict[str, str]:
     """Each label, under the text of its item's id."""
     if isinstance(labels, str | os.PathLike):
-        labels = open_titles(labels)
+        labels = open_table(labels)
     if isinstance(labels, Source):
-        if re.search(r"movie_titles\.(csv|txt)$", labels.name):
-            # The Netflix Prize leaves the commas in its titles unquoted.
-            text = labels.as_utf8(labels.likely_encoding()).decode()
-            if found := re.findall(r"(?m)^(\d+),(?:\d{4}|NULL),(.+)$", text):
-                return dict(found)
-        return _from_table(read_table([labels], given=("title", "label")))
+        source = labels
+        titles = netflix_titles(source.name, lambda: decoded(source, None)[0])
+        return titles or _from_table(read_table(source, given=("title", "label")))
     if isinstance(labels, Mapping | pd.Series):
-        return {id_text(item): str(label) for item, label in labels.items() if not pd.isna(label)}
+        return {id_key(item): str(label) for item, label in labels.items() if not pd.isna(label)}
     return _from_table(frame_table(labels, "the labels"))
 
 
 def read_attributes(path: PathLike) -> pd.DataFrame:
     """A table about users or items, indexed by its first column, with numbers as numbers."""
-    table = read_table([open_titles(path)], given=("id",))
+    table = read_table(open_table(path), given=("id",))
     names = table.header or [f"column_{at}" for at in range(table.cells.shape[1])]
     columns = {}
     for at, name in enumerate(names[1:], 1):
@@ -74,4 +72,4 @@ def read_attributes(path: PathLike) -> pd.DataFrame:
         if not np.isnan(numbers[~blank]).any() and not cells.astype(str).str.match(r"0\d").any():
             cells = pd.Series(numbers).convert_dtypes().astype(object)
         columns[name] = cells.to_numpy()
-    return pd.DataFrame(columns, [id_text(cell).strip() for cell in table.cells[0].tolist()])
+    return pd.DataFrame(columns, [id_key(cell).strip() for cell in table.cells[0].tolist()])

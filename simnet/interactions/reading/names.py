@@ -34,6 +34,10 @@ _NAMES = {
         "datetime time date createdat ratedat invoicedate zeitstempel datum fecha",
     ),
     "label": ("title label movietitle itemname productname booktitle", "name description"),
+    "event": (
+        "event eventtype eventname action actiontype behavior behaviortype behaviour "
+        "behaviourtype interactiontype activitytype verdict reaction",
+    ),
     "other": ("id index price unitprice year age gender country genre genres unnamed0 row",),
 }
 _RANKS = {
@@ -45,17 +49,24 @@ _LAST_WORDS = {role: set(_RANKS[role]) for role in ("rating", "count", "timestam
 _LAST_WORDS |= {"item": {"sku", "isbn", "asin"}, "timestamp": _LAST_WORDS["timestamp"] | {"at"}}
 _LAST_WORDS["other"] = {"id", "no", "nr"}
 _FIRST_WORDS = {"count": {"qty", "quantity", "times", "num", "count"}}
-_BY_ONE_WORD = 9
+BY_ONE_WORD = 9
+# Names of this rank or more, such as "author", often mean something else.
+LOOSE_RANK = 3
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_]+")
 _ID_WORDS = ("id", "ids", "idx", "no", "nr", "number", "code", "key")
 
 
+def words_of(name: object) -> list[str]:
+    """The words of a name in lower case, without a type or a remark: ``age:float``, ``Age (y)``."""
+    bare = re.sub(r"(?<=\w):(token|float|int|str)\w*$|\(.*\)\s*$", "", str(name))
+    return [word.lower() for word in _WORD.findall(bare)]
+
+
 def rank(name: object, role: str) -> int | None:
     """How surely a column called `name` plays `role`: 0 is the surest, None is not at all."""
-    # RecBole writes a type after each name.
-    bare = re.sub(r":(token|float)(_seq)?$|\(.*\)\s*$", "", str(name))
-    words = [word.lower() for word in _WORD.findall(bare)]
-    joined, ranks = "".join(words), _RANKS[role]
+    words = words_of(name)
+    joined = "".join(words)
+    ranks = _RANKS[role]
     spellings = [joined]
     if role in ("user", "item"):
         spellings += [joined.removesuffix(word) for word in (*_ID_WORDS, "s")]
@@ -64,7 +75,7 @@ def rank(name: object, role: str) -> int | None:
         if spelling in ranks:
             return ranks[spelling]
     if words and (words[-1] in _LAST_WORDS.get(role, ()) or words[0] in _FIRST_WORDS.get(role, ())):
-        return _BY_ONE_WORD
+        return BY_ONE_WORD
     return None
 
 

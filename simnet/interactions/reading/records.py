@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,12 +14,21 @@ import pandas as pd
 from simnet._runtime.blocks import run_blocks
 from simnet._typing import Array
 from simnet.errors import InputError
-from simnet.interactions.ids import encode_ids, id_text
-from simnet.interactions.reading.columns import Column, find_columns
+from simnet.interactions.ids import id_text
+from simnet.interactions.reading.cells import id_codes, one_item_a_row, rows_where, used_ids
+from simnet.interactions.reading.checks import Finished, check_reading
+from simnet.interactions.reading.columns import Columns, find_columns
+from simnet.interactions.reading.options import Options
 from simnet.interactions.reading.table import Table
-from simnet.interactions.reading.values import is_blank, number_column, parse_numbers, time_column
+from simnet.interactions.reading.times import time_column
+from simnet.interactions.reading.values import (
+    distinct_text,
+    is_blank,
+    number_column,
+    parse_numbers,
+)
+from simnet.interactions.rule import Reading
 
-_WHOLE_FLOAT = re.compile(r"(0|[1-9]\d*)\.0")
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt):?", re.IGNORECASE)
 
 
@@ -30,56 +40,11 @@ class Records:
     items: pd.Index
     user_at: Array
     item_at: Array
+    reading: Reading  # with no rule for links yet
     values: Array | None = None
-    are_counts: bool = False
     times: Array | None = None
-    rows_without_id: int = 0
+    rows: Array | None = None  # the order of the records, if it is not the one that they stand in
     labels: dict[str, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-
-
-def _id_codes(table: Table, column: int, trim: bool) -> tuple[Array, pd.Index]:
-    """Codes into the column's distinct cells; -1 where a cell is blank."""
-    try:
-        codes, distinct = pd.factorize(table.cells[column])
-    except TypeError:
-        raise table.unclear(f"Column {table.name(column)} holds lists, not ids.") from None
-    codes = codes.astype(np.int32)
-    if distinct.dtype.kind in "iu":
-        return codes, distinct
-    texts = [id_text(cell) for cell in distinct.tolist()]
-    if trim:
-        for code, text in enumerate(texts):
-            if "\n" in text.strip():
-                record = table.cells.index[np.argmax(codes == code)]
-                raise table.error_at(record, "an id runs over several lines; is a quote unclosed?")
-        texts = [text.strip() for text in texts]
-        # Pasted text brings no-break spaces, which nobody can see or means.
-        known = set(texts)
-        texts = [plain if (plain := text.replace("\xa0", " ")) in known else text for text in texts]
-        # One blank id is enough for pandas to save a whole column as 17850.0 and so on.
-        if all(_WHOLE_FLOAT.fullmatch(text) for text in texts if text):
-            texts = [text.removesuffix(".0") for text in texts]
-    blank = np.array([not text.strip() for text in texts] + [True])
-    if blank[:-1].any():
-        codes[blank[codes]] = -1
-    return codes, pd.Index(texts, dtype=object)
-
-
-def _encode_used(codes: Array, distinct: pd.Index) -> tuple[pd.Index, Array]:
-    used = np.zeros(len(distinct), bool)
-    used[codes] = True
-    positions = np.zeros(len(distinct), np.int32)
-    ids, positions[used] = encode_ids(distinct[used])
-    return ids, positions[codes]
-
-
-def _case_notes(ids: pd.Index, kind: str) -> list[str]:
-    """Typed names may differ in case by mistake, and codes on purpose, so they stay apart."""
-    if ids.dtype.kind == "i" or not (twins := ids.str.lower().duplicated(keep=False)).any():
-        return []
-    first, second = sorted(ids[twins], key=str.lower)[:2]
-    return [f"{twins.sum():,} {kind} differ only in case and stay apart: {first!r}, {second!r}"]
 
 
 def ends_in_a_total(table: Table, columns: Iterable[int]) -> bool:
@@ -90,60 +55,136 @@ def ends_in_a_total(table: Table, columns: Iterable[int]) -> bool:
     return any(np.isclose(np.nansum(column[:-1]), column[-1]) for column in numbers)
 
 
-def read_records(
-    table: Table, choices: Mapping[str, Column], *, has_cut: bool, dayfirst: bool | None, trim: bool
-) -> Records:
-    """Interpret a table. With `trim`, as for files, spaces around an id are not part of it."""
+def _case_notes(ids: pd.Index, kind: str) -> list[str]:
+    """Typed names may differ in case by mistake, and codes on purpose, so they stay apart."""
+    if ids.dtype.kind == "i":
+        return []
+    twins = ids[ids.str.lower().duplicated(keep=False)]
+    if twins.empty:
+        return []
+    first, second = sorted(twins, key=str.lower)[:2]
+    return [f"{len(twins):,} {kind} differ only in case and stay apart: {first!r}, {second!r}"]
+
+
+def _count_filled(rows: pd.DataFrame) -> int:
+    """The number of rows that hold anything."""
+    blank = np.all([is_blank(rows[column].astype("string")) for column in rows], axis=0)
+    return int((~blank).sum())
+
+
+def _refuse_a_second_header(table: Table, column: int, codes: Array, ids: pd.Index) -> None:
+    header = table.header or []
+    if header and header[column] in ids:
+        for at in np.flatnonzero((ids == header[column])[codes] & (codes >= 0))[:100]:
+            if [str(cell).strip() for cell in table.cells.iloc[at]] == header:
+                raise table.error_at(table.cells.index[at], "the header is repeated.")
+
+
+def _values(table: Table, column: int, role: str, options: Options) -> Array:
+    """The ratings or counts, with NaN for a missing one."""
+    values = number_column(table, column, role)
+    missing = np.isnan(values).mean()
+    if missing == 1 or (missing > 0.5 and options.min_rating is None and not options.earlier):
+        raise table.unclear(
+            f"Column {table.name(column)} has no {role} in {missing:.0%} of the rows. Give "
+            f"{role}=False to keep every row, or min_rating= to leave those rows out."
+        )
+    return values
+
+
+def _titles(cells: pd.Series, records: Records) -> dict[str, str] | None:
+    """Each item's title, or None if the column changes so often that it names something else.
+
+    The earliest counts, and then the first in the alphabet, so that neither the order of the rows
+    nor a later row changes it.
+    """
+    codes, texts = distinct_text(cells)
+    titles, title_at = np.unique(texts.to_numpy(), return_inverse=True)
+    times = 0 if records.times is None else records.times
+    rows = pd.DataFrame({"item": records.item_at, "title": title_at[codes], "time": times})
+    rows = rows[rows["title"] > 0]  # the blank title sorts first
+    earliest = rows.groupby(["item", "title"], as_index=False)["time"].min()
+    if len(earliest) > 2 * len(records.items):
+        return None
+    chosen = earliest.sort_values(["time", "title"]).drop_duplicates("item")
+    ids = map(id_text, records.items[chosen["item"]].tolist())
+    return dict(zip(ids, titles[chosen["title"]], strict=True))
+
+
+def _columns_note(table: Table, columns: Columns) -> str:
+    meanings = [f"{role} = {table.name(column)}" for role, column in columns.roles.items()]
+    unused = f"; not used: {table.names(sorted(columns.unused))}" if columns.unused else ""
+    return f"columns: {', '.join(meanings)}{unused}"
+
+
+def read_records(table: Table, options: Options, *, from_file: bool) -> Records:
+    """Interpret a table. In a file, spaces around an id are not part of it."""
     if table.cells.empty:
         raise InputError(f"{table.source} has no rows.")
-    roles = find_columns(table, choices, has_cut)
-    sides = [roles["user"], roles["item"]]
-    coded = run_blocks(
-        partial(_id_codes, trim=trim), table, sides, "Reading", threaded=len(table.cells) > 10**5
+    left_out = {}
+    if options.where:
+        wanted = rows_where(table, options.where)
+        left_out["filtered out"] = _count_filled(table.cells[~wanted])
+        table = table.keep(wanted)
+    columns = find_columns(table, options)
+    roles = columns.roles
+    table = one_item_a_row(table, roles["item"], options.split_items or None)
+
+    # Rows need both ids.
+    (user_codes, users), (item_codes, items) = run_blocks(
+        partial(id_codes, from_file=from_file),
+        table,
+        [roles["user"], roles["item"]],
+        "Reading",
+        threaded=len(table.cells) > 10**5,
     )
-    (user_codes, users), (item_codes, items) = coded
     complete = (user_codes >= 0) & (item_codes >= 0)
     summed = [roles[role] for role in ("rating", "count", "item") if role in roles]
     complete[-1] &= not ends_in_a_total(table, summed)
-    without_id = 0
-    if not complete.all():
-        rest = table.cells[~complete]
-        blank = np.all([is_blank(rest[column].astype("string")) for column in rest], axis=0)
-        without_id = int((~blank).sum())
-        table = replace(table, cells=table.cells[complete])
-        user_codes, item_codes = user_codes[complete], item_codes[complete]
-    if table.cells.empty:
+    if not complete.any():
         raise InputError(f"{table.source} has no row with both a user and an item.")
-    if trim and table.header and table.header[roles["user"]] in users:
-        again = (users == table.header[roles["user"]])[user_codes]
-        again &= (items == table.header[roles["item"]])[item_codes]
-        if again.any():
-            raise table.error_at(table.cells.index[np.argmax(again)], "the header is repeated.")
+    if from_file:
+        _refuse_a_second_header(table, roles["user"], user_codes, users)
+    without_id = 0 if complete.all() else _count_filled(table.cells[~complete])
+    table = table.keep(complete)
+    users, user_at = used_ids(user_codes[complete], users)
+    items, item_at = used_ids(item_codes[complete], items)
+    check_reading(Finished(table, columns, options, user_at, item_at, items, len(complete)))
 
-    users, user_at = _encode_used(user_codes, users)
-    items, item_at = _encode_used(item_codes, items)
-    records = Records(users, items, user_at, item_at, rows_without_id=without_id)
-    for role in {"rating", "count"} & roles.keys():
-        records.values, records.are_counts = (
-            number_column(table, roles[role], role),
-            role == "count",
-        )
-    if "timestamp" in roles:
-        records.times = time_column(table, roles["timestamp"], dayfirst)
+    # They need their value too, if there is a column of values.
+    value_name = next((role for role in ("rating", "count") if role in roles), None)
+    values = None if value_name is None else _values(table, roles[value_name], value_name, options)
+    if values is not None and np.isnan(values).any():
+        valued = ~np.isnan(values)
+        left_out[f"with no {value_name}"] = int((~valued).sum())
+        table = table.keep(valued)
+        values = values[valued]
+        users, user_at = used_ids(user_at[valued], users)
+        items, item_at = used_ids(item_at[valued], items)
+
+    found: dict[str, Any] = {
+        role: table.header[at] if table.header else at for role, at in roles.items()
+    }
+    notes = list(table.notes)
+    times = time_column(table, roles["timestamp"], options) if "timestamp" in roles else None
+    if times and times.dayfirst is not None:
+        found["dayfirst"] = times.dayfirst
+    if times and times.unit not in (None, "dates", "seconds since 1970"):
+        notes.append(f"times read as {times.unit}")
+    reading = Reading(
+        value_name=value_name,
+        rows_without_id=without_id,
+        options=options.chosen(),
+        found=found,
+        left_out=left_out,
+        has_dates=bool(times and times.unit),
+    )
+    records = Records(users, items, user_at, item_at, reading, values)
+    records.times = times.numbers if times else None
     if "label" in roles:
-        titles = pd.DataFrame({"item": item_at, "label": table.cells[roles["label"]].array})
-        titles = titles[~is_blank(titles["label"])].drop_duplicates().astype({"label": str})
-        if len(titles) > 2 * len(items):  # it changes from row to row, so it names something else
-            titles = titles[:0]
-            del roles["label"]
-        # The first in alphabetical order, so that the order of rows does not matter.
-        titles = titles.sort_values("label").drop_duplicates("item")
-        ids = map(id_text, items[titles["item"]])
-        records.labels = dict(zip(ids, titles["label"].str.strip(), strict=True))
-    meanings = ", ".join(f"{role} = {table.name(column)}" for role, column in roles.items())
-    if unused := [at for at in table.cells if at not in roles.values()]:
-        meanings += f"; not used: {table.names(unused)}"
-    records.notes = [f"columns: {meanings}", *table.notes]
-    if trim:
-        records.notes += _case_notes(users, "users") + _case_notes(items, "items")
+        records.labels = _titles(table.cells[roles["label"]], records) or {}
+        if not records.labels:
+            columns.unused.append(roles.pop("label"))
+    notes += _case_notes(users, "users") + _case_notes(items, "items")
+    reading.notes.extend([_columns_note(table, columns), *notes])
     return records

@@ -12,14 +12,16 @@ import scipy.sparse as sp
 
 from simnet._typing import Array
 from simnet.errors import InputError
-from simnet.interactions.ids import Id, as_list, encode_ids, id_text
+from simnet.interactions.ids import Id, as_list, composed, encode_ids, id_key
+from simnet.interactions.reading.options import Options
 from simnet.interactions.reading.records import Records, read_records
-from simnet.interactions.reading.table import frame_table
+from simnet.interactions.reading.table import Table, frame_table
+from simnet.interactions.rule import Reading
 
 if TYPE_CHECKING:
     import networkx as nx
 
-_EDGE_COLUMNS = ("rating", "count", "timestamp")
+_EDGE_COLUMNS = ("rating", "count", "timestamp", "weight")
 
 
 def _bare_id(node: Any) -> Any:
@@ -28,7 +30,10 @@ def _bare_id(node: Any) -> Any:
 
 
 def _axis_ids(given: Iterable[Id] | None, size: int, name: str) -> tuple[pd.Index, Array]:
-    listed = np.arange(size) if given is None else pd.Series(as_list(given), dtype=object)
+    if given is None:
+        return encode_ids(np.arange(size))
+    values = [composed(value) if isinstance(value, str) else value for value in as_list(given)]
+    listed = pd.Series(values, dtype=object)
     if len(listed) == size and not pd.isna(listed).any():
         ids, positions = encode_ids(listed)
         if len(ids) == size:
@@ -55,11 +60,26 @@ def matrix_records(matrix: Any, users: Iterable[Id] | None, items: Iterable[Id] 
     stored = values != 0
     if not stored.any():
         raise InputError("The matrix has no entries.")
-    rows, columns = user_at[entries.row[stored]], item_at[entries.col[stored]]
-    return Records(user_ids, item_ids, rows, columns, values[stored], are_counts=True)
+    rows = user_at[entries.row[stored]]
+    columns = item_at[entries.col[stored]]
+    return Records(user_ids, item_ids, rows, columns, Reading(value_name="count"), values[stored])
 
 
-def graph_records(graph: nx.Graph, users: Iterable[Id] | None) -> Records:
+def _edge_table(
+    graph: nx.Graph, users: dict[Any, int], items: dict[Any, int], names: list[str]
+) -> Table:
+    """The positions of each edge's user and item, and its attributes of these `names`."""
+    edges = []
+    for one, other, attributes in graph.edges(data=True):
+        if (one in users) == (other in users):
+            raise InputError(f"The edge {one!r} - {other!r} does not join a user to an item.")
+        user, item = (one, other) if one in users else (other, one)
+        kept = {name: attributes[name] for name in names if name in attributes}
+        edges.append({"user": users[user], "item": items[item], **kept})
+    return frame_table(pd.DataFrame(edges), "the graph's edges")
+
+
+def graph_records(graph: nx.Graph, users: Iterable[Id] | None, options: Options) -> Records:
     """A record for each edge."""
     if users is None:
         users = [node for node, side in graph.nodes(data="bipartite") if side == 0]
@@ -67,16 +87,14 @@ def graph_records(graph: nx.Graph, users: Iterable[Id] | None) -> Records:
     if not listed or any(node not in graph for node in listed):
         raise InputError("Give users=, the user nodes of the graph; each must be in it.")
     rows = {node: at for at, node in enumerate(dict.fromkeys(listed))}
-    columns = {node: at for at, node in enumerate(n for n in graph if n not in rows)}
-    edges = []
-    for one, other, attributes in graph.edges(data=True):
-        if (one in rows) == (other in rows):
-            raise InputError(f"The edge {one!r} - {other!r} does not join a user to an item.")
-        user, item = (one, other) if one in rows else (other, one)
-        kept = {key: attributes[key] for key in _EDGE_COLUMNS if key in attributes}
-        edges.append({"user": rows[user], "item": columns[item], **kept})
-    table = frame_table(pd.DataFrame(edges), "the graph's edges")
-    records = read_records(table, {}, has_cut=True, dayfirst=None, trim=False)
+    columns = {node: at for at, node in enumerate(node for node in graph if node not in rows)}
+    table = _edge_table(graph, rows, columns, [*_EDGE_COLUMNS, *options.column_names])
+    records = read_records(table, options, from_file=False)
+    if "weight" in records.reading.found.values() and records.reading.left_out:
+        raise InputError(
+            f"{sum(records.reading.left_out.values()):,} edges have no weight, and the others "
+            "have one. Give each a weight, or give rating=False to keep every edge."
+        )
     user_ids, user_at = _axis_ids(map(_bare_id, rows), len(rows), "users")
     item_ids, item_at = _axis_ids(map(_bare_id, columns), len(columns), "items")
     titles = {node: graph.nodes[node].get("label") for node in columns}
@@ -86,6 +104,6 @@ def graph_records(graph: nx.Graph, users: Iterable[Id] | None) -> Records:
         items=item_ids,
         user_at=user_at[records.users][records.user_at],
         item_at=item_at[records.items][records.item_at],
-        labels={id_text(_bare_id(node)): title for node, title in titles.items() if title},
-        notes=[],
+        reading=replace(records.reading, notes=[], options={}),
+        labels={id_key(_bare_id(node)): title for node, title in titles.items() if title},
     )

@@ -2,35 +2,71 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from simnet.errors import InputError
-from simnet.interactions.reading.columns import Column, chosen_column
+from simnet.interactions.ids import id_key
+from simnet.interactions.reading.cells import rows_where
+from simnet.interactions.reading.columns import chosen_column, kind_of
 from simnet.interactions.reading.names import rank
+from simnet.interactions.reading.options import Options
 from simnet.interactions.reading.records import ends_in_a_total
 from simnet.interactions.reading.table import Table
-from simnet.interactions.reading.values import (
-    HIGHEST_USUAL_RATING,
-    is_blank,
-    looks_like_times,
-    parse_numbers,
-)
-
-# In such a table a zero stands for an empty cell.
-_UNRATED = r"(?i)\s*(0([.,]0*)?|n/?a|nan)\s*"
+from simnet.interactions.reading.times import looks_like_dates
+from simnet.interactions.reading.values import is_missing, parse_numbers
+from simnet.interactions.rule import HIGHEST_USUAL_RATING
 
 
-def _user_column(table: Table, header: list[str], choice: Column) -> int:
-    if choice is not None and choice is not False:
-        return chosen_column(table, "user", choice)
-    if named := [at for at, name in enumerate(header) if rank(name, "user") == 0]:
-        return named[0]
-    # A web form puts the time of each answer first.
-    first = table.cells[0]
-    return int(looks_like_times(first) and np.isnan(parse_numbers(first)).any())
+def _transposed(table: Table, header: list[str]) -> Table:
+    """A table with a row for each item, turned so that it has a row for each user."""
+    rows = table.cells[~is_missing(table.cells[0])]
+    cells = pd.DataFrame(rows.iloc[:, 1:].to_numpy(object).T, columns=range(1, len(rows) + 1))
+    cells.insert(0, 0, header[1:])
+    items = ["", *(id_key(item).strip() for item in rows[0].tolist())]
+    return Table(table.source, cells, items, lambda at: f"column {header[at + 1]!r}", table.notes)
+
+
+def _user_column(table: Table, header: list[str], options: Options) -> int | None:
+    """The column of users, or None if the rows are nameless."""
+    if options.user is False:
+        return None
+    if options.user is not None and not options.transpose:
+        return chosen_column(table, "user", options.user)
+    named = [at for at, name in enumerate(header) if rank(name, "user") == 0]
+    if named or options.transpose:
+        return 0 if options.transpose else named[0]
+    # A web form puts the time of each answer first, and need not ask for a name.
+    column = int(looks_like_dates(table.cells[0]))
+    cells = table.cells[column]
+    are_ratings = kind_of(table, column) == "scale" and (
+        not cells.is_unique or is_missing(cells).any()
+    )
+    return (
+        None if are_ratings and header[column] and rank(header[column], "user") is None else column
+    )
+
+
+def _told_apart(names: pd.Series) -> tuple[pd.Series, list[str]]:
+    """Number the second and later rows of one name: Sam, Sam (2)."""
+    blank = is_missing(names)
+    seen: Counter[str] = Counter()
+    distinct = []
+    for name, is_blank in zip(names.tolist(), blank, strict=True):
+        key = id_key(name).strip()
+        seen[key] += not is_blank
+        distinct.append(f"{key} ({seen[key]})" if seen[key] > 1 else name)
+    repeated = [key for key, rows in seen.items() if rows > 1]
+    if not repeated:
+        return names, []
+    note = (
+        f"{len(repeated):,} names have several rows, which stay apart: {repeated[0]!r}, "
+        f"{repeated[0] + ' (2)'!r}. Give user= to merge them."
+    )
+    return pd.Series(distinct, names.index, object), [note]
 
 
 def _refuse_other_scales(table: Table, highest: dict[int, float]) -> None:
@@ -44,33 +80,63 @@ def _refuse_other_scales(table: Table, highest: dict[int, float]) -> None:
         )
 
 
-def from_wide(table: Table, choices: Mapping[str, Column]) -> tuple[Table, dict[str, Column]]:
-    """The table with a row for each filled cell, and the choices that still apply to that.
+def _users(table: Table, column: int | None, options: Options) -> tuple[pd.Series, list[str]]:
+    """The user of each row, and what to say about them."""
+    if column is None:
+        first = options.first_nameless_user
+        return pd.Series(first + np.arange(len(table.cells)), table.cells.index), []
+    is_id = table.header and rank(table.header[column], "user") is not None
+    if is_id or options.user is not None:
+        return table.cells[column], []
+    return _told_apart(table.cells[column])
+
+
+def from_wide(table: Table, options: Options) -> tuple[Table, Options]:
+    """The table with a row for each filled cell, and the options that still apply to that.
 
     Every column that holds numbers, other than the user's, is an item.
     """
-    header, rows = table.header, table.cells
-    if header is None or len(header) < 2 or rows.empty:
+    if table.header is None or len(table.header) < 2 or table.cells.empty:
         raise table.unclear("A wide table needs a header that names the items, and rows below it.")
-    user = _user_column(table, header, choices["user"])
-    columns, notes = rows.columns.drop(user), list(table.notes)
-    if ends_in_a_total(table, columns):
-        rows = rows[:-1]
+    notes = list(table.notes)
+    if ends_in_a_total(table, table.cells.columns[1:]) or ends_in_a_total(table, [0]):
+        table = replace(table, cells=table.cells[:-1])
         notes.append("the last row holds totals, and is left out")
-    parts, highest, unused = [], dict[int, float](), list[int]()
-    for at in columns:
-        unrated = is_blank(rows[at]) | rows[at].astype(str).str.fullmatch(_UNRATED)
-        cells = rows[at][~np.asarray(unrated, bool)].astype(object)
+    if options.transpose:
+        table = _transposed(table, table.header or [])
+    header = table.header or []
+    filters = [chosen_column(table, "where", column) for column in options.where or ()]
+    if options.where:
+        table = table.keep(rows_where(table, options.where))
+    user = _user_column(table, header, options)
+    users, user_notes = _users(table, user, options)
+
+    parts = []
+    highest: dict[int, float] = {}
+    unused: list[int] = []
+    for at in table.cells.columns.difference([user, *filters] if user is not None else filters):
+        cells = table.cells[at][~is_missing(table.cells[at])].astype(object)
         numbers = parse_numbers(cells, counts=True)
         if len(cells) and np.isnan(numbers).all():
             unused.append(at)
             continue
         highest[at] = np.nanmax(numbers, initial=0)
-        parts.append(pd.DataFrame({0: rows[user][cells.index], 1: header[at], 2: cells}))
+        # In such a table a zero stands for an empty cell. A written "no" is a verdict.
+        is_zero = (numbers == 0) & ~cells.astype(str).str.contains("[a-zA-Z]").to_numpy(bool)
+        cells = cells[~is_zero]
+        parts.append(pd.DataFrame({0: users[cells.index], 1: header[at], 2: cells}))
     if not parts:
         raise table.unclear("No column holds ratings as numbers.")
+    twice = [name for name, times in Counter(header[at] for at in highest).items() if times > 1]
+    if twice:
+        turn = "" if options.transpose else " If the columns are users, give transpose=True."
+        raise InputError(f"{table.source} names the item {twice[0]!r} twice. Rename one.{turn}")
     _refuse_other_scales(table, highest)
-    note = f"wide: users in {table.name(user)}; items {table.names(list(highest))}"
+
+    where = "numbered by row" if user is None else f"in {table.name(user)}"
+    where = "in the header" if options.transpose else where
+    note = f"wide: users {where}; items {table.names(list(highest))}"
     notes.append(note + (f"; not used: {table.names(unused)}" if unused else ""))
-    long = Table(table.source, pd.concat(parts), ["user", "item", "value"], table.place, notes)
-    return long, {**choices, "user": 0, "item": 1}
+    cells = pd.concat(parts)
+    long = Table(table.source, cells, ["user", "item", "value"], table.place, notes + user_notes)
+    return long, replace(options, user=0, item=1, where=None, split_items=False)

@@ -1,0 +1,109 @@
+"""Files with many items on each line: adjacency lists and baskets."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from simnet.errors import InputError
+from simnet.interactions.reading.delimited import Delimited
+from simnet.interactions.reading.names import rank
+from simnet.interactions.reading.options import Options
+from simnet.interactions.reading.table import Table
+
+
+class Line(NamedTuple):
+    """The cells of one line, and where it is."""
+
+    source: str
+    number: int
+    cells: list[str]
+
+
+def split_lines(name: str, text: bytes) -> list[tuple[int, list[str]]]:
+    """The number and the cells of each line."""
+    sample = text[: 2**18].splitlines()
+    lines_with = {mark: sum(mark.encode() in line for line in sample) for mark in ",;|"}
+    delimiter = max(lines_with, key=lines_with.__getitem__) if any(lines_with.values()) else " "
+    tabs = max((line.strip().count(b"\t") for line in sample), default=0)
+    # One tab may only set the user apart. Spaces then divide ids, but not the words of titles.
+    has_words = any(re.search(rb"\t(.* )?[^\s\d]+( |$)", line) for line in sample)
+    if tabs > 1 or (tabs and delimiter == " " and has_words):
+        delimiter = "\t"
+    elif tabs:
+        text = text.replace(b"\t", delimiter.encode())
+    return list(Delimited.split_by(name, text, delimiter).rows())
+
+
+def _is_header(first: list[str], rest: Sequence[Line]) -> bool:
+    """Whether a line is such as ``user, items`` or ``Item 1, Item 2``, and nothing below is."""
+    named = rank(first[0], "user") == 0 and not re.search(r"\d", first[0])
+    numbered = [re.sub(r"\s*\d+$", "", cell) for cell in first]
+    is_series = len(first) > 1 and len(set(numbered)) == 1 and rank(numbered[0], "item") is not None
+    if not named and not is_series:
+        return False
+    return not any(cell.startswith(numbered[0]) for line in rest for cell in line.cells[:1])
+
+
+def _filled(lines: Sequence[Line], format: str) -> list[Line]:
+    """The lines that hold data, without their blank cells. A user's place is kept."""
+    kept = 1 if format == "adjacency" else 0
+    filled = []
+    for line in lines:
+        cells = line.cells[:kept] + list(filter(str.strip, line.cells[kept:]))
+        if any(map(str.strip, cells)) and not re.match(r"[#%]( |$)", cells[0]):
+            filled.append(Line(line.source, line.number, cells))
+    if filled and _is_header(filled[0].cells, filled[1:]):
+        return [line for line in filled if line.cells != filled[0].cells]
+    return filled
+
+
+def _refuse_baskets(name: str, lines: Sequence[Line]) -> None:
+    """Refuse to take the first item of each basket for a user."""
+    firsts = {line.cells[0] for line in lines}
+    if len(firsts) == len(lines) or len({len(line.cells) for line in lines}) == 1:
+        return
+    items = set(chain.from_iterable(line.cells[1:] for line in lines))
+    if 2 * len(firsts & items) > len(firsts):
+        raise InputError(
+            f"{name}: the first cells of the lines repeat, and occur as items too. If each line "
+            "is items alone, give format='baskets'. If it starts with a user, give user=0."
+        )
+
+
+def lines_table(name: str, lines: Sequence[Line], options: Options) -> Table:
+    """A row for each item of each line. Lines that name no user are numbered from 0."""
+    lines = _filled(lines, options.format)
+    firsts = [line.cells[0].strip() for line in lines]
+    starts_with_count = (
+        options.user is None
+        and len(set(firsts)) < len(firsts)
+        and firsts == [str(len(line.cells) - 1) for line in lines]
+    )
+    notes = []
+    if starts_with_count or options.format == "baskets":
+        first = options.first_nameless_user
+        users = np.arange(first, first + len(lines))
+        counted = ", after its number of items" if starts_with_count else ""
+        notes.append(f"each line is one user's items{counted}; users are numbered from {first}")
+    else:
+        if options.user is None:
+            _refuse_baskets(name, lines)
+        users = np.array(firsts, object)
+    skipped = int(starts_with_count or options.format == "adjacency")
+    items = [line.cells[skipped:] for line in lines]
+    if alone := items.count([]):
+        notes.append(f"{alone:,} lines name a user and no item")
+    line_at = np.repeat(np.arange(len(lines)), list(map(len, items)))
+    cells = pd.DataFrame({0: users[line_at], 1: list(chain.from_iterable(items))})
+
+    def place(record: int) -> str:
+        line = lines[line_at[record]]
+        return f"line {line.number}" + ("" if line.source == name else f" of {line.source}")
+
+    return Table(name, cells, ["user", "item"], place, notes)
