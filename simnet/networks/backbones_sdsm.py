@@ -18,7 +18,8 @@ from simnet._typing import Array
 
 _TOLERANCE = 1e-11  # of an expected degree, relative to the real one
 _MOST_STEPS = 500
-# In log odds. Further than this, the curvature says little about where a step lands.
+# In log odds. Further than this, the curvature says little about where a step lands. Odds that
+# are extreme already may move further, as their chances stay near 0 or 1.
 _LONGEST_STEP = 2.0
 # Doubling every x and halving every y changes nothing, so the equations need a slight ridge.
 _RIDGE = 1e-10
@@ -64,8 +65,8 @@ def link_chances(users: Classes, items: Classes) -> Array:
             if _is_closed(user_gaps, user_links) and _is_closed(item_gaps, item_links):
                 return chances
             step = _newton_step(expected * (1 - chances), user_gaps, item_gaps)
-            longest = np.abs(step[is_free]).max()
-            log_odds += step * min(1, _LONGEST_STEP / longest)
+            reach = np.abs(step) / (_LONGEST_STEP + np.abs(log_odds) / 2)
+            log_odds += step / max(1, reach[is_free].max())
     raise ArithmeticError("The degree sequence model did not converge.")
 
 
