@@ -1,5 +1,7 @@
 """Tables that describe a network. Self-loops and edges of weight 0 are left out of them all."""
 
+from simnet.analysis.attribute_mixing import assortativity, assortativity_table, mixing
+from simnet.analysis.attribute_profiles import profile_communities
 from simnet.analysis.bipartite import (
     degree_correlation,
     degree_products,
@@ -7,12 +9,15 @@ from simnet.analysis.bipartite import (
     neighbor_degrees,
     why_linked,
 )
+from simnet.analysis.given_pairs import pair_similarity
 from simnet.analysis.group_names import community_names, describe_communities
 from simnet.analysis.groups import communities, community_levels
 from simnet.analysis.positions import layout
 from simnet.analysis.structure import degrees, distribution, hubs, pruning_profile, summary
 
 __all__ = [
+    "assortativity",
+    "assortativity_table",
     "communities",
     "community_levels",
     "community_names",
@@ -24,7 +29,10 @@ __all__ = [
     "hubs",
     "layout",
     "link_degrees",
+    "mixing",
     "neighbor_degrees",
+    "pair_similarity",
+    "profile_communities",
     "pruning_profile",
     "summary",
     "why_linked",
