@@ -42,10 +42,10 @@ def plain_rank_metrics(scores, train, test):
     }
 
 
-def plain_list_metrics(scores, train, test, n):
+def plain_list_metrics(scores, train, test, n, hidden=None):
     lists = [
         [i for i in np.argsort(-row) if not seen[i]][:n]
-        for row, seen in zip(scores, train, strict=True)
+        for row, seen in zip(scores, train if hidden is None else hidden, strict=True)
     ]
     tested = [
         (wanted[items], int(wanted.sum()))
@@ -90,6 +90,56 @@ def test_every_metric_equals_its_definition(links, seed):
     for n, row in table.iterrows():
         expected = plain_rank_metrics(scores, *dense) | plain_list_metrics(scores, *dense, n)
         assert row.to_dict() == pytest.approx(expected, nan_ok=True)
+
+
+@given(seed=st.integers(0, 99), n=st.integers(1, 9))
+def test_with_repeats_every_item_is_a_candidate(seed, n):
+    random = np.random.default_rng(seed)
+    events = pd.DataFrame(
+        random.integers([9, 12, 50], size=(90, 3)), columns=["user", "item", "time"]
+    )
+    train, test = sn.splits.by_time(sn.Interactions.from_frame(events), 0.4, repeats=True)
+    seen, wanted = train.matrix.toarray(), test.matrix.toarray()
+    assert (seen * wanted).any()
+    scores = random.normal(size=train.shape)
+    expected = plain_rank_metrics(scores, 0 * seen, wanted)
+    expected |= plain_list_metrics(scores, seen, wanted, n, hidden=0 * seen)
+    result = sn.assess(fixed(scores), train, test, n)
+    assert result.metrics().iloc[0].to_dict() == pytest.approx(expected, nan_ok=True)
+    assert len(result.user_scores(train.users[0])) == len(train.items)
+
+
+@pytest.mark.parametrize("name", ["balanced", "rwnn", "itemknn"])
+def test_with_repeats_the_lists_are_those_that_keep_what_was_seen(small, name):
+    frame = small.to_frame()[["user", "item", "timestamp"]]
+    again = frame[::3].assign(timestamp=frame["timestamp"].max() + pd.Timedelta(days=1))
+    data = sn.Interactions.from_frame(pd.concat([frame, again]))
+    train, test = sn.splits.by_time(data, 0.2, repeats=True)
+    model = sn.method(name).fit(train)
+    hits = model.recommend(n=5, keep_seen=True).merge(test.to_frame()[["user", "item"]])
+    precision = len(hits) / 5 / (test.user_degrees > 0).sum()
+    assert sn.evaluate(model, train, test, 5)["precision"] == pytest.approx(precision, abs=0.005)
+    assert precision > 0.1
+
+
+@given(seed=st.integers(0, 99), n=st.integers(1, 9))
+def test_a_test_of_cold_items_ranks_only_those(small, seed, n):
+    train, test = sn.splits.cold_items(small, 0.2, seed)
+    scores = np.random.default_rng(seed).normal(size=small.shape)
+    cold = [
+        part[:, test.candidates] for part in (scores, train.matrix.toarray(), test.matrix.toarray())
+    ]
+    expected = plain_rank_metrics(*cold) | plain_list_metrics(*cold, n)
+    expected["users_without_links"] = ((train.user_degrees == 0) & (test.user_degrees > 0)).sum()
+    result = sn.assess(fixed(scores), train, test, n)
+    assert result.metrics().iloc[0].to_dict() == pytest.approx(expected)
+    assert result.user_scores(1)["item"].tolist() == small.items[test.candidates].tolist()
+
+
+@pytest.mark.parametrize("name", ["popular", "itemknn", "rwnn"])
+def test_a_method_that_knows_only_links_finds_cold_items_by_chance(medium, name):
+    result = sn.evaluate(name, *sn.splits.cold_items(medium, 0.2))
+    assert result["auc"] == 0.5 and result["recall_enhancement"] == pytest.approx(1, abs=0.15)
 
 
 @given(links=link_matrices(70), k=st.integers(1, 4))

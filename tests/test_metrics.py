@@ -183,3 +183,37 @@ def test_the_command_line_gives_what_python_does(run, sample, tmp_path):
     assert list(swept) == ["method", "k", "auc"]
     run("evaluate r.csv --folds 2 --method rwnn,popular --metrics ndcg -o t.tex")
     assert r"Method & nDCG@20 \\" in (tmp_path / "t.tex").read_text()
+
+
+def test_the_command_line_splits_as_python_does(run, sample):
+    splits = sn.splits
+    for ways, parts in {
+        "--by-time 0.2 --window 20D --repeats": splits.by_time(
+            sample, 0.2, window="20D", repeats=True
+        ),
+        "--rolling 2 --by-time 0.05": splits.rolling(sample, 2, 0.05),
+        "--rolling 2 --window 20D": splits.rolling(sample, 2, window="20D"),
+        "--rolling 2022-06-01,2022-07-01": splits.rolling(sample, ["2022-06-01", "2022-07-01"]),
+        "--cold-items 0.2": splits.cold_items(sample, 0.2),
+    }.items():
+        expected = sn.cross_validate("usnn", parts, metrics="ndcg")["ndcg"].mean()
+        assert run(f"evaluate r.csv --method usnn {ways}")["ndcg"][0] == pytest.approx(expected)
+        if "cold" not in ways:
+            trials = run(f"tune r.csv --method usnn --trials 1 {ways}")
+            assert trials["ndcg"][0] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("evaluate r.csv --repeats", "need --by-time or --rolling"),
+        ("tune r.csv --window 7D", "need --by-time or --rolling"),
+        ("tune r.csv --validation 0.1 --rolling 2", "one way to split"),
+        ("evaluate r.csv --rolling 2 --by-time 0.1 --window 7D", "already have a size"),
+        ("evaluate r.csv --metrics mine.py:found", "no file mine.py"),
+        ("evaluate r.csv --per-fold --confidence 0.9", "not both"),
+    ],
+)
+def test_options_that_do_not_go_together_are_named(run, line, message):
+    result = CliRunner().invoke(main, line.split())
+    assert result.exit_code == 2 and message in result.stderr

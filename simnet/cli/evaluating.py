@@ -10,7 +10,13 @@ import click
 import simnet as sn
 from simnet._runtime.files import FIGURE_SUFFIXES
 from simnet.cli import experiment, options
-from simnet.cli.experiment import metric_named, metrics_named, models_named, splits_asked
+from simnet.cli.experiment import (
+    metric_named,
+    metrics_named,
+    models_named,
+    splits_asked,
+    ways_given,
+)
 from simnet.cli.options import Words
 from simnet.cli.session import Session, note, parse_value, show
 from simnet.errors import ParameterError
@@ -206,40 +212,51 @@ def sweep(
 @click.option(
     "--validation",
     type=float,
-    default=0.2,
-    show_default=True,
-    help="The share of links to validate on.",
+    metavar="SHARE",
+    help="Validate on this share of the links.  [default: 0.2]",
 )
+@experiment.splits_by_time
 @click.option("--save", type=options.PATH, help="Save the best model, fitted on all of FILE.")
 @options.table
 def tune(
     session: Session,
     name: str | None,
     settings: Words,
+    trials: int,
+    seconds: float | None,
     metric: str,
     metrics: Words,
+    n: int,
     save: Path | None,
     output: Path | None,
     raw: bool,
-    **budget: Any,
+    **ways: Any,
 ) -> None:
     """Search for a method's best settings. Gives the trials, the best first."""
     session.check_table_output(output)
     session.check_output(save)
     if save and output and save.resolve() == output.resolve():
         raise ParameterError("--save and -o must be different files.")
-    model, trials = sn.tune(
+    given = ways_given(ways)
+    validation: dict[str, Any] = {}
+    if given:
+        is_share = given == ["validation"]
+        validation["validation"] = ways["validation"] if is_share else splits_asked(session, ways)
+    model, table = sn.tune(
         models_named(session, (name,) if name else (), settings)[0],
         session.data,
+        trials=trials,
+        seconds=seconds,
         metric=metric_named(metric),
         metrics=metrics_named(metrics),
+        n=n,
         seed=session.seed,
         client=session.client,
-        **budget,
+        **validation,
     )
     if save is not None:
         model.save(save)
-    show(trials, output, raw)
+    show(table, output, raw)
     note(f"Best: {model}" + (f", saved to {save}." if save else ""))
 
 

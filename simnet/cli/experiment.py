@@ -12,7 +12,7 @@ import click
 import simnet as sn
 from simnet.cli import options
 from simnet.cli.options import Words
-from simnet.cli.session import Session, note, parse_settings
+from simnet.cli.session import Session, note, parse_settings, parse_value
 from simnet.errors import ParameterError
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from simnet.splits import Split
 
 _DEFAULT_FOLDS = 10
+_DEFAULT_SHARE = 0.1
 
 methods = options.together(
     click.option(
@@ -31,16 +32,33 @@ methods = options.together(
     ),
     options.settings,
 )
+splits_by_time = options.together(
+    click.option(
+        "--by-time", type=float, metavar="SHARE", help="Hold out the latest share of the links."
+    ),
+    click.option(
+        "--rolling",
+        metavar="CUTS",
+        help="Cross-validate by time, over this many periods at the end of the data or from each "
+        "of these dates. --by-time or --window sets their size.",
+    ),
+    click.option("--window", metavar="LENGTH", help="The length of a test by time, such as 14D."),
+    click.option("--repeats", is_flag=True, help="In a test by time, count items taken again."),
+    click.option("--leave-last", type=int, metavar="N", help="Hold out each user's last N links."),
+)
 splits = options.together(
     click.option("--test", type=options.PATH, help="Test on this file, and train on FILE."),
     click.option("--folds", type=int, help="Cross-validate over this many folds.  [default: 10]"),
     click.option(
-        "--holdout", type=float, metavar="SHARE", help="Test on a random share of the links."
+        "--holdout", type=float, metavar="SHARE", help="Hold out a random share of the links."
     ),
     click.option(
-        "--by-time", type=float, metavar="SHARE", help="Test on the latest share of the links."
+        "--cold-items",
+        type=float,
+        metavar="SHARE",
+        help="Hold out every link of a random share of the items, and rank only those.",
     ),
-    click.option("--leave-last", type=int, metavar="N", help="Test on each user's last N links."),
+    splits_by_time,
 )
 lengths = click.option(
     "-n",
@@ -116,18 +134,49 @@ def _given_split(session: Session, test_file: Path) -> Split:
     return sn.splits.given(data, test)
 
 
-def splits_asked(session: Session, ways: dict[str, Any]) -> list[Split]:
-    """The splits that the options of `splits` ask for."""
-    given = {way: value for way, value in ways.items() if value is not None}
+def is_by_time(ways: dict[str, Any]) -> bool:
+    """Whether the options ask for a test on what came after a moment."""
+    return ways["by_time"] is not None or ways["rolling"] is not None
+
+
+def _splits_by_time(data: sn.Interactions, ways: dict[str, Any]) -> list[Split]:
+    share = _DEFAULT_SHARE if ways["by_time"] is None else ways["by_time"]
+    window = None if ways["window"] is None else parse_value(ways["window"])
+    if ways["rolling"] is None:
+        return [sn.splits.by_time(data, share, repeats=ways["repeats"], window=window)]
+    times = [parse_value(time) for time in _listed((ways["rolling"],))]
+    is_count = len(times) == 1 and type(times[0]) is int
+    if ways["by_time"] is not None and (window is not None or not is_count):
+        raise ParameterError("These periods already have a size. Leave out --by-time.")
+    cuts = times[0] if is_count else times
+    return sn.splits.rolling(data, cuts, share, repeats=ways["repeats"], window=window)
+
+
+def ways_given(ways: dict[str, Any]) -> list[str]:
+    """The options that each choose a kind of split, of which there may be one."""
+    given = [way for way, value in ways.items() if value is not None]
+    given = [way for way in given if way not in ("window", "repeats")]
+    if "rolling" in given and "by_time" in given:
+        given.remove("by_time")
     if len(given) > 1:
         named = " and ".join(f"--{way.replace('_', '-')}" for way in given)
         raise ParameterError(f"Choose one way to split, not {named}.")
+    if (ways["repeats"] or ways["window"] is not None) and not is_by_time(ways):
+        raise ParameterError("--repeats and --window need --by-time or --rolling.")
+    return given
+
+
+def splits_asked(session: Session, ways: dict[str, Any]) -> list[Split]:
+    """The splits that the options of `splits` ask for."""
+    given = ways_given(ways)
+    if is_by_time(ways):
+        return _splits_by_time(session.data, ways)
     if "test" in given:
-        return [_given_split(session, given["test"])]
+        return [_given_split(session, ways["test"])]
     if "holdout" in given:
-        return [sn.splits.holdout(session.data, given["holdout"], session.seed)]
-    if "by_time" in given:
-        return [sn.splits.by_time(session.data, given["by_time"])]
+        return [sn.splits.holdout(session.data, ways["holdout"], session.seed)]
+    if "cold_items" in given:
+        return [sn.splits.cold_items(session.data, ways["cold_items"], session.seed)]
     if "leave_last" in given:
-        return [sn.splits.leave_last(session.data, given["leave_last"], session.seed)]
-    return sn.splits.kfold(session.data, given.get("folds", _DEFAULT_FOLDS), session.seed)
+        return [sn.splits.leave_last(session.data, ways["leave_last"], session.seed)]
+    return sn.splits.kfold(session.data, ways["folds"] if given else _DEFAULT_FOLDS, session.seed)

@@ -13,7 +13,7 @@ from simnet.errors import ParameterError, check_count
 from simnet.evaluation.choosing import with_directions
 from simnet.evaluation.estimates import Tally, check_confidence
 from simnet.evaluation.groups import Groups, attribute_groups, degree_bands
-from simnet.evaluation.judging import judged
+from simnet.evaluation.judging import hidden_links, judged
 from simnet.evaluation.leaks import refuse_a_leak
 from simnet.evaluation.metrics import Metric
 from simnet.evaluation.outcome import Outcome
@@ -371,7 +371,8 @@ class Assessment:
         """
         data = self.model.data
         at = locate_one(data.users, user, "user")
-        items = np.setdiff1d(np.arange(len(data.items)), data.links.rows.row(at))
+        hidden = hidden_links(data, self._test).row(at)
+        items = np.setdiff1d(np.flatnonzero(self._whole.is_ranked), hidden)
         scores = self.model.scores([user]).to_numpy()[0, items]
         return data.item_frame(items, score=scores, test=np.isin(items, self._whole.test.row(at)))
 

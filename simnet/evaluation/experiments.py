@@ -52,7 +52,7 @@ def _metric_table(
     lengths = list_lengths(n)
     chosen = chosen_metrics(metrics)
     splits = as_splits(data, folds, seed)
-    note_short_catalogue(lengths, splits[0].train_source, chosen)
+    note_short_catalogue(lengths, splits[0].test_source, chosen)
     # The loosest network comes first, so that the next can be cut from it.
     order = sorted(range(len(trials)), key=lambda at: _tightness(trials[at].model))
     ordered = [trials[at] for at in order]
@@ -257,7 +257,7 @@ def confidence_intervals(
     chosen = chosen_metrics(metrics)
     confidence = check_confidence(confidence)
     splits = as_splits(data, folds, seed)
-    note_short_catalogue(lengths, splits[0].train_source, chosen)
+    note_short_catalogue(lengths, splits[0].test_source, chosen)
     with on_cluster(client):
         pooled = pooled_tallies(splits, trials, lengths, seed, chosen)
     rows = []

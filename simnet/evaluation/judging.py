@@ -27,14 +27,30 @@ class _Block(NamedTuple):
     has_scores: bool
 
 
+def _narrowed(rows: Rows, items: Array | None) -> Rows:
+    """Only the columns of these `items`, which ascend. None keeps all."""
+    if items is None:
+        return rows
+    if rows.is_full:
+        return Rows.from_dense(rows.to_dense()[:, items])
+    return Rows.from_csr(rows.to_csr()[:, items], ones=not len(rows.data)).astype(rows.data.dtype)
+
+
+def hidden_links(train: Interactions, test: Interactions) -> Rows:
+    """The links that no list may hold: those of training, unless the test counts repeats."""
+    return Rows.empty(*train.shape) if test.repeats else train.links.rows
+
+
 @dataclass(frozen=True)
 class _Judge:
     """Turns a block of scores into its users' lists and their test links' ranks.
 
     Ties fall at random, as in the papers, unless the model has nothing to say of the items.
     Those lists are topped up with popular items, as `recommend` serves them.
+    If only some `items` are ranked, the other fields and the lists count among those.
     """
 
+    items: Array | None
     shuffled: ListRule
     served: ListRule
     test: Rows
@@ -44,6 +60,7 @@ class _Judge:
     tops_up: bool = True
 
     def __call__(self, scores: Rows, users: Array) -> _Block:
+        scores = _narrowed(scores, self.items)
         lists, listed_scores = self.shuffled.best(scores, users)
         has_scores = bool(listed_scores[lists >= 0].any() or scores.data.any())
         rows = np.flatnonzero(self.has_no_link[users] | (listed_scores == 0).any(axis=1))
@@ -81,13 +98,15 @@ def judged(
     """Make every user's list of `n` and, `with_ranks`, rank each link of `test`."""
     train = fitted.data
     tested = test.links.rows
-    hidden = train.links.rows
-    is_ranked = np.ones(hidden.width, bool)
-    popularity = fitted.popularity()
+    items = test.candidates
+    ranked = np.arange(len(train.items)) if items is None else items
+    hidden = _narrowed(hidden_links(train, test), items)
+    popularity = fitted.popularity()[ranked]
     judge = _Judge(
+        items=items,
         shuffled=ListRule.shuffled(n, hidden, seed),
-        served=ListRule.popular_first(n, hidden, popularity, is_ranked),
-        test=tested,
+        served=ListRule.popular_first(n, hidden, popularity, np.ones(len(ranked), bool)),
+        test=_narrowed(tested, items),
         has_no_link=train.links.rows.lengths == 0,
         popularity=popularity,
         with_ranks=with_ranks,
@@ -104,11 +123,13 @@ def judged(
         # A method that scores nothing at all must not pass for the popular list.
         blocks = blocks_of(replace(judge, tops_up=False))
     lists = np.concatenate([block.lists for block in blocks])
+    if items is not None:
+        lists = np.where(lists >= 0, items[lists], -1)
     ranks = Ranks(*np.concatenate([block.ranks for block in blocks], axis=1))
     return Outcome(
         train=train,
         test=tested,
-        is_ranked=is_ranked,
+        is_ranked=np.bincount(ranked, minlength=len(train.items)) > 0,
         candidates=hidden.width - hidden.lengths,
         n=n,
         lists=lists,

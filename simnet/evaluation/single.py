@@ -33,11 +33,12 @@ def _is_fitted_on(model: Recommender, data: Interactions) -> bool:
     )
 
 
-def note_short_catalogue(lengths: list[int], data: Interactions, metrics: list[Metric]) -> None:
-    """Warn if a list would hold every item."""
-    if max(lengths) >= len(data.items) and any(metric.is_of_lists for metric in metrics):
+def note_short_catalogue(lengths: list[int], test: Interactions, metrics: list[Metric]) -> None:
+    """Warn if a list would hold every item that is ranked."""
+    items = len(test.items if test.candidates is None else test.candidates)
+    if max(lengths) >= items and any(metric.is_of_lists for metric in metrics):
         message = (
-            f"Lists of {max(lengths):,} hold all the {len(data.items):,} items, so only the "
+            f"Lists of {max(lengths):,} hold all the {items:,} items, so only the "
             "metrics of rank tell methods apart. Give a smaller n."
         )
         warnings.warn(message, SimnetWarning, stacklevel=4)
@@ -88,7 +89,7 @@ def assess(
     lengths = list_lengths(n)
     chosen = chosen_metrics(metrics)
     whole_train, whole_test = splits.given(train, test)
-    note_short_catalogue(lengths, whole_train, chosen)
+    note_short_catalogue(lengths, whole_test, chosen)
     with on_cluster(client):
         if not _is_fitted_on(model, whole_train):
             if not _is_fitted_on(model, train):

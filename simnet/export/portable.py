@@ -83,17 +83,12 @@ class EdgeReader:
         starts = np.unique(block_of_node, return_index=True)[1].tolist()
         self.blocks = [slice(*bounds) for bounds in pairwise([*starts, len(self.nodes)])]
 
-    def records(self, block: slice) -> list[Any]:
-        """The attribute dicts at a block's nodes. Both ends of an undirected edge have its dict."""
-        records = self._entries(block)
-        return _values_of(records) if self.graph.is_multigraph() else records
-
     def edges(self, block: slice) -> tuple[Array, Array, list[Any]]:
         """A block's edges: the positions of their ends among `nodes`, and their attribute dicts."""
         sources = np.arange(block.start, block.stop).repeat(self._degrees[block])
         neighbors = chain.from_iterable(self._neighbors[block])
         targets = np.fromiter(map(self._position.__getitem__, neighbors), np.int64, len(sources))
-        records = self._entries(block)
+        records = _values_of(self._neighbors[block])
         if not self.graph.is_directed():
             forward = sources <= targets
             sources = sources[forward]
@@ -103,9 +98,6 @@ class EdgeReader:
             parallel = np.fromiter(map(len, records), np.int64, len(records))
             return sources.repeat(parallel), targets.repeat(parallel), _values_of(records)
         return sources, targets, records
-
-    def _entries(self, block: slice) -> list[Any]:
-        return _values_of(self._neighbors[block])
 
 
 def _values_of(mappings: Sequence[Mapping[Any, Any]]) -> list[Any]:
@@ -149,7 +141,8 @@ def _survey(edges: EdgeReader) -> tuple[dict[Any, pa.DataType], int]:
     smallest = math.inf
     largest = 0.0
     for block in with_progress(edges.blocks, len(edges.blocks), "Checking edges"):
-        for name, values in columns_of(edges.records(block)).items():
+        *_, records = edges.edges(block)
+        for name, values in columns_of(records).items():
             column = typed(values)
             if column.null_count < len(column):
                 types[name] = common_type([column.type, types.get(name, pa.null())])
