@@ -212,7 +212,7 @@ def test_extending_equals_reading_everything_at_once(frame, at, dated, to_text):
     frame = frame if dated else frame.drop(columns="timestamp")
     first, more = frame[:at], frame[at:]
     if to_text:
-        more = more.assign(user=more["user"].astype(object).replace({11: "guest"}))
+        more = more.assign(user=more["user"].astype(str).replace({"11": "guest"}))
     with if_possible():
         whole = from_frame(pd.concat([first, more]))
         data = from_frame(first)

@@ -22,6 +22,7 @@ _ROLES = ("user", "item", "rating", "count", "timestamp")
 _READING = (
     *("min_rating", "labels", "where", "split_items"),
     *("format", "transpose", "encoding", "sheet", "dayfirst"),
+    *("user_attributes", "item_attributes", "add_users", "add_items"),
 )
 _FILTERS = ("sample_users", "min_user_degree", "min_item_degree", "min_item_ratings")
 
@@ -80,6 +81,17 @@ _input = together(
         help="The lowest rating that is a like.  [default: 60% of the highest]",
     ),
     click.option("--labels", type=PATH, help="A file of item titles."),
+    click.option("--user-attributes", type=PATH, help="A table about the users."),
+    click.option("--item-attributes", type=PATH, help="A table about the items."),
+    *(
+        click.option(
+            f"--add-{side}s",
+            is_flag=True,
+            default=None,
+            help=f"Include the {side}s that only --{side}-attributes has.",
+        )
+        for side in ("user", "item")
+    ),
     *(
         click.option(
             f"--{role}-column",

@@ -1,4 +1,4 @@
-"""Making data from records, and joining data: more rows, or one catalogue for two parts."""
+"""Making data from records, and adding to it: more rows, attributes, or another part's ids."""
 
 from __future__ import annotations
 
@@ -7,9 +7,11 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from simnet._typing import Array
-from simnet.errors import InputError
+from simnet.errors import InputError, ParameterError
+from simnet.interactions.attributes import updated
 from simnet.interactions.catalogue import labels_of
 from simnet.interactions.events import (
     Events,
@@ -18,8 +20,10 @@ from simnet.interactions.events import (
     pairs_of_events,
     pairs_of_rows,
 )
-from simnet.interactions.ids import united
+from simnet.interactions.ids import id_key, united
 from simnet.interactions.links import LinkedData
+from simnet.interactions.reading.attribute_tables import Attributes, attribute_table, check_matches
+from simnet.interactions.reading.names import rank
 from simnet.interactions.reading.options import ROLES, Options
 from simnet.interactions.reading.records import Records
 from simnet.interactions.rule import Reading, check_scale, scale_of, with_rule, with_scale
@@ -168,14 +172,58 @@ def extended(data: Data, new: Records) -> Data:
     return replace(data, **contents, _candidates=candidates)
 
 
+def attributes_of_both(old: LinkedData, new: LinkedData) -> dict[str, Any]:
+    """The fields for the attributes of both. Where both have a value, the new one counts."""
+    return {
+        "_user_attributes": updated(old._user_attributes, new._user_attributes),
+        "_item_attributes": updated(old._item_attributes, new._item_attributes),
+    }
+
+
 def on_one_catalogue(first: Data, second: Data) -> tuple[Data, Data]:
-    """Both sets of data, over the union of their users and of their items."""
+    """Both sets of data, over the union of their users, their items and their attributes."""
+    shared = attributes_of_both(second, first)
     if first.users.equals(second.users) and first.items.equals(second.items):
-        return first, second
+        if all(getattr(first, name) is getattr(second, name) for name in shared):
+            return first, second
+        return replace(first, **shared), replace(second, **shared)
     users, first_user_at, second_user_at = united(first.users, second.users)
     items, first_item_at, second_item_at = united(first.items, second.items)
-    labels = labels_of(items, second._given_labels() | first._given_labels())
+    shared["_labels"] = labels_of(items, second._given_labels() | first._given_labels())
     return (
-        first._moved(users, items, first_user_at, first_item_at, _labels=labels),
-        second._moved(users, items, second_user_at, second_item_at, _labels=labels),
+        first._moved(users, items, first_user_at, first_item_at, **shared),
+        second._moved(users, items, second_user_at, second_item_at, **shared),
     )
+
+
+def _titles_in(table: pd.DataFrame | None) -> dict[str, str]:
+    """The titles among the items' attributes, under the keys of their ids."""
+    for name, column in () if table is None else table.items():
+        if rank(name, "label") == 0:
+            return {id_key(item): str(title) for item, title in column.dropna().items()}
+    return {}
+
+
+def with_table(data: Data, source: Attributes | None, kind: str, add: bool) -> Data:
+    """The data with more attributes of one `kind`. With `add`, the table's new ids join it."""
+    is_users = kind == "user"
+    ids = data.users if is_users else data.items
+    table = data._user_attributes if is_users else data._item_attributes
+    if source is not None:
+        new = attribute_table(source, kind, ids, data.reading.found.get(kind))
+        # Rows for nothing but newcomers are known to be meant by their columns.
+        if table is None or not new.columns.isin(table.columns).all() or not add:
+            check_matches(new, ids, kind)
+        table = updated(table, new)
+        changes: dict[str, Any] = {f"_{kind}_attributes": table}
+        data = replace(data, **changes)
+    if not add:
+        return data
+    if table is None:
+        raise ParameterError(f"add_{kind}s=True needs a table of the {kind}s' attributes.")
+    users, user_at, _ = united(data.users, table.index if is_users else data.users)
+    items, item_at, _ = united(data.items, data.items if is_users else table.index)
+    labels = data.labels
+    if labels is not None and not is_users:
+        labels = labels_of(items, _titles_in(table) | data._given_labels())
+    return data._moved(users, items, user_at, item_at, _labels=labels)

@@ -11,16 +11,19 @@ import pandas as pd
 
 from simnet._typing import Array
 from simnet.errors import InputError, UnknownIdError
+from simnet.interactions.attributes import aligned
 from simnet.interactions.ids import Ids, as_list, composed, find, id_key, unknown_error
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Catalogue:
-    """The ids and labels of `Interactions`. What it hands out is a copy, or is read-only."""
+    """The ids, labels and attributes of `Interactions`. It hands out copies or read-only views."""
 
     _users: pd.Index
     _items: pd.Index
     _labels: pd.Series | None = None
+    _user_attributes: pd.DataFrame | None = None
+    _item_attributes: pd.DataFrame | None = None
 
     def __post_init__(self) -> None:
         for ids in (self._users, self._items):
@@ -93,6 +96,45 @@ class Catalogue:
         'The Last Comet (Space)'
         """
         return None if self._labels is None else self._labels.copy()
+
+    @property
+    def user_attributes(self) -> pd.DataFrame | None:
+        """What `with_attributes` was told about the users.
+
+        Returns
+        -------
+        pandas.DataFrame or None
+            A new table with a row for each of `users`, by id. Tags are lists, vectors are
+            arrays, and what is not known is missing.
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> data = sn.datasets.sample().with_attributes(users={"age": {1: 31, 2: 45}})
+        >>> data.user_attributes["age"][:3].tolist()
+        [31, 45, <NA>]
+        """
+        table = self._user_attributes
+        return None if table is None else aligned(table, self._users.rename("user"))
+
+    @property
+    def item_attributes(self) -> pd.DataFrame | None:
+        """What `with_attributes` was told about the items.
+
+        Returns
+        -------
+        pandas.DataFrame or None
+            A new table with a row for each of `items`, as in `user_attributes`.
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> data = sn.datasets.sample().with_attributes(items={"genres": {1: "Space|Crime"}})
+        >>> data.item_attributes.loc[1, "genres"]
+        ['Space', 'Crime']
+        """
+        table = self._item_attributes
+        return None if table is None else aligned(table, self._items.rename("item"))
 
     def titles(self, item_positions: Array) -> list[str]:
         """The labels of the items at these positions, or their ids as text."""

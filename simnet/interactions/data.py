@@ -1,6 +1,6 @@
 """Who liked what: the class that users meet, and the function that reads it from files.
 
-What it holds is in `catalogue` (ids and labels) and `links` (pairs and events).
+What it holds is in `catalogue` (ids, labels and attributes) and `links` (pairs and events).
 """
 
 from __future__ import annotations
@@ -15,10 +15,18 @@ import pandas as pd
 import scipy.sparse as sp
 
 from simnet.errors import InputError, ParameterError, check_count
-from simnet.interactions.building import as_records, extended, from_records, options_for_more
+from simnet.interactions.building import (
+    as_records,
+    attributes_of_both,
+    extended,
+    from_records,
+    options_for_more,
+    with_table,
+)
 from simnet.interactions.catalogue import check_labels, labels_of
 from simnet.interactions.ids import Id, Ids, locate, locate_one
 from simnet.interactions.links import LinkedData
+from simnet.interactions.reading.attribute_tables import Attributes
 from simnet.interactions.reading.labels import Labels, read_labels
 from simnet.interactions.reading.options import Column, Options, Where
 from simnet.interactions.reading.reader import Paths, are_paths, file_records, frame_records
@@ -355,6 +363,44 @@ class Interactions(LinkedData):
         check_labels(self.items, known)
         return replace(self, _labels=labels_of(self.items, known))
 
+    def with_attributes(
+        self,
+        users: Attributes | None = None,
+        items: Attributes | None = None,
+        *,
+        add_users: bool = False,
+        add_items: bool = False,
+    ) -> Interactions:
+        """Give the users or the items attributes: numbers, categories, tag lists or vectors.
+
+        They go wherever the data goes, and change no recommendation unless a method names them.
+        Attributes given before are kept, except where the new table has the same cell.
+
+        Parameters
+        ----------
+        users, items : path, DataFrame, Series or mapping, optional
+            A row for each id. The ids are in a column with a usual name, in the index, or in the
+            first column. Rows that match no id are counted in the summary, and are used if
+            `extend` brings that id. A table that matches none is an error.
+        add_users, add_items : bool
+            Let the table's other ids join the data, with no links: customers who have bought
+            nothing yet, or new products.
+
+        Returns
+        -------
+        Interactions
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> import pandas as pd
+        >>> films = pd.DataFrame({"item": [1, 301], "genres": ["Space|Crime", "Space"]})
+        >>> data = sn.datasets.sample().with_attributes(items=films, add_items=True)
+        >>> data.item_attributes.loc[301, "genres"], int(data.item_degrees[301])
+        (['Space'], 0)
+        """
+        return with_table(with_table(self, users, "user", add_users), items, "item", add_items)
+
     def extend(self, more: Any) -> Interactions:
         """Add new events, users and items.
 
@@ -381,7 +427,7 @@ class Interactions(LinkedData):
         (401, 300)
         """
         if isinstance(more, Interactions):
-            return extended(self, as_records(more))
+            return replace(extended(self, as_records(more)), **attributes_of_both(self, more))
         if are_paths(more):
             return extended(self, file_records(more, options_for_more(self, is_file=True)))
         return extended(self, frame_records(more, options_for_more(self, is_file=False)))
@@ -529,6 +575,10 @@ def read_interactions(
     encoding: str | None = None,
     sheet: str | None = None,
     dayfirst: bool | None = None,
+    user_attributes: Attributes | None = None,
+    item_attributes: Attributes | None = None,
+    add_users: bool = False,
+    add_items: bool = False,
 ) -> Interactions:
     """Read who liked what from files, archives or folders.
 
@@ -562,6 +612,10 @@ def read_interactions(
         The sheet of a workbook that has several tables.
     dayfirst : bool, optional
         Whether 01/02/2024 is in February. Needed only if no date settles it.
+    user_attributes, item_attributes : path or DataFrame, optional
+        Tables about the users and the items, as in `Interactions.with_attributes`.
+    add_users, add_items : bool
+        Let the ids that only those tables have join the data, with no links.
 
     Returns
     -------
@@ -596,4 +650,7 @@ def read_interactions(
         dayfirst=dayfirst,
     )
     records = file_records(path, options, with_titles=labels is None)
-    return from_records(Interactions, records, min_rating).with_labels(labels)
+    data = from_records(Interactions, records, min_rating).with_attributes(
+        user_attributes, item_attributes, add_users=add_users, add_items=add_items
+    )
+    return data.with_labels(labels)

@@ -82,6 +82,8 @@ def _find_texts(ids: pd.Index, texts: list[str]) -> Array:
 
 def find(ids: pd.Index, wanted: Ids) -> Array:
     """The position of each wanted id, or -1."""
+    if isinstance(wanted, pd.Index) and ids.dtype == wanted.dtype == np.int64:
+        return np.asarray(ids.get_indexer(wanted), np.int64)
     texts = [id_text(value) for value in as_list(wanted)]
     if ids.dtype.kind != "i":
         return _find_texts(ids, texts)
@@ -93,10 +95,7 @@ def find(ids: pd.Index, wanted: Ids) -> Array:
 
 def united(first: pd.Index, second: pd.Index) -> tuple[pd.Index, Array, Array]:
     """The ids of both in ascending order, and where those of each lie among them."""
-    if first.dtype.kind == second.dtype.kind == "i":
-        in_first = first.get_indexer(second)
-    else:
-        in_first = find(first, second)
+    in_first = find(first, second)
     is_new = in_first < 0
     if not is_new.any():
         return first, np.arange(len(first), dtype=np.int32), in_first.astype(np.int32)

@@ -13,6 +13,7 @@ import pandas as pd
 from simnet._engine.rows import ALL_ONES, Links, Rows, offsets
 from simnet._typing import Array
 from simnet.errors import ParameterError
+from simnet.interactions.attributes import without
 from simnet.interactions.catalogue import Catalogue
 from simnet.interactions.events import Events, Pairs, order_by_pair, pairs_of_events
 from simnet.interactions.rule import Reading, scale_of, with_scale
@@ -227,7 +228,8 @@ class LinkedData(Catalogue):
     ) -> Self:
         """The same pairs among other ids. The old user ``u`` is now ``users[user_at[u]]``.
 
-        An id that has no pair may be dropped, by the position -1.
+        An id that has no pair may be dropped, by the position -1. If the items change, `changes`
+        must hold their labels.
         """
         pairs = self.pairs._replace(
             user_at=user_at[self.pairs.user_at], item_at=item_at[self.pairs.item_at]
@@ -258,4 +260,12 @@ class LinkedData(Catalogue):
         user_at = np.where(users, np.cumsum(users, dtype=np.int32) - 1, -1)
         item_at = np.where(items, np.cumsum(items, dtype=np.int32) - 1, -1)
         labels = None if self._labels is None else self._labels[items]
-        return kept._moved(self._users[users], self._items[items], user_at, item_at, _labels=labels)
+        return kept._moved(
+            self._users[users],
+            self._items[items],
+            user_at,
+            item_at,
+            _labels=labels,
+            _user_attributes=without(self._user_attributes, self._users[~users]),
+            _item_attributes=without(self._item_attributes, self._items[~items]),
+        )

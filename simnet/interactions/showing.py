@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from simnet._typing import Array
+from simnet.interactions.attributes import attributes_line
 from simnet.interactions.dates import as_dates
 from simnet.interactions.events import Events, Pairs
 from simnet.interactions.links import LinkedData
@@ -54,11 +55,16 @@ def summary_lines(data: LinkedData) -> list[str]:
         **reading.left_out,
     }
     fates = ", ".join(f"{count:,} {fate}" for fate, count in counts.items())
+    sides = [
+        (data._user_attributes, data.users, "user"),
+        (data._item_attributes, data.items, "item"),
+    ]
     return [
         f"{len(data.users):,} users, {len(data.items):,} items, {data.n_links:,} links",
         reading.rule,
         f"{sum(counts.values()):,} rows: {fates}",
         *reading.notes,
+        *(attributes_line(table, ids, kind) for table, ids, kind in sides if table is not None),
     ]
 
 

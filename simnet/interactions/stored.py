@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simnet.interactions.attributes import restored_attributes, stored_attributes
 from simnet.interactions.data import Interactions
 from simnet.interactions.dates import in_seconds
 from simnet.interactions.events import Events, Pairs
 from simnet.interactions.rule import Reading, scale_of
 
 # The keys whose values are dicts of arrays. The model file keeps each in a folder of that name.
-ARRAY_GROUPS = ("pairs", "events")
+ARRAY_GROUPS = ("pairs", "events", "attributes")
 
 
 def _stored_events(data: Interactions) -> dict[str, Any] | None:
@@ -35,6 +36,10 @@ def stored_data(data: Interactions) -> dict[str, Any]:
         "held_out": data.held_out,
         "pairs": data.pairs._asdict(),
         "events": _stored_events(data),
+        "attributes": {
+            **stored_attributes("users", data._user_attributes),
+            **stored_attributes("items", data._item_attributes),
+        },
     }
 
 
@@ -81,6 +86,8 @@ def restored_data(stored: dict[str, Any]) -> Interactions:
         _users=users,
         _items=items,
         _labels=labels,
+        _user_attributes=restored_attributes("users", stored.get("attributes", {})),
+        _item_attributes=restored_attributes("items", stored.get("attributes", {})),
         pairs=pairs,
         _events=events,
         _reading=reading,

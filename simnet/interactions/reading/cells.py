@@ -21,6 +21,7 @@ _WHOLE_FLOAT = re.compile(r"(0|[1-9]\d*)\.0")
 _WHOLE_NUMBER = re.compile(r"(0|[1-9]\d*)(\.0)?")
 # Among this many numbers or more, a word such as NA is a gap and not a name.
 _FEWEST_NUMBERS = 5
+_SAMPLE = 2000
 _LISTS = (list, set, np.ndarray)
 
 
@@ -79,22 +80,42 @@ def used_ids(codes: Array, distinct: pd.Index) -> tuple[pd.Index, Array]:
     return ids, positions.take(codes)
 
 
+def split_cell(text: str, mark: str) -> list[str]:
+    """The parts of a list in a cell, which may be as Python or JSON prints one."""
+    text = text.strip()
+    printed = text[:1] + text[-1:] in ("[]", "{}")
+    parts = (text[1:-1] if printed else text).split(mark)
+    parts = [part.strip().strip("'\"" if printed else "") for part in parts]
+    return [part for part in parts if part]
+
+
+def list_mark(distinct: list[str]) -> str | None:
+    """The mark between the parts of these different cells, if they are lists.
+
+    The parts of lists recur in any place, while those of names and titles keep their places.
+    """
+    cells = distinct[:: len(distinct) // _SAMPLE + 1]
+    for mark in (";", "|", ",", " "):
+        lists = [parts for cell in cells if (parts := split_cell(cell, mark))]
+        longer = [parts for parts in lists if len(parts) > 1]
+        if len(longer) < 2 or 3 * len(longer) < len(cells):
+            continue
+        # Spaces divide codes such as 12 or T7, but not words.
+        if mark == " " and not all(re.search(r"\d", part) for parts in lists for part in parts):
+            continue
+        firsts = {parts[0] for parts in lists}
+        moving = firsts & {part for parts in longer for part in parts[1:]}
+        if len(moving) > 1 and 4 * len(moving) >= len(firsts):
+            return mark
+    return None
+
+
 def one_item_a_row(table: Table, column: int, mark: str | None) -> Table:
     """Give each item of a list its own row. Text is a list if there is a `mark` to split it at."""
     cells = table.cells[column]
-
-    def items(cell: object) -> object:
-        if not mark or not isinstance(cell, str):
-            return cell
-        text = cell.strip()
-        # A list as Python or JSON prints it.
-        printed = text[:1] + text[-1:] in ("[]", "{}")
-        parts = (text[1:-1] if printed else text).split(mark)
-        parts = [part.strip().strip("'\"" if printed else "") for part in parts]
-        return [part for part in parts if part]
-
     if mark:
-        cells = pd.Series(list(map(items, cells.tolist())), cells.index, object)
+        split = [split_cell(cell, mark) if isinstance(cell, str) else cell for cell in cells]
+        cells = pd.Series(split, cells.index, object)
     elif cells.dtype != object or not isinstance(next(iter(cells.dropna()), ""), _LISTS):
         return table
     lists = table.cells.copy()

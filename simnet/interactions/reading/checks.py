@@ -6,7 +6,6 @@ Each doubt is a function that returns its question, with the way out, or None.
 from __future__ import annotations
 
 import re
-from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ import pandas as pd
 
 from simnet._typing import Array
 from simnet.interactions.events import pair_keys
+from simnet.interactions.reading.cells import list_mark
 from simnet.interactions.reading.columns import Columns, kind_of
 from simnet.interactions.reading.names import rank, roles_of, words_of
 from simnet.interactions.reading.options import Options
@@ -121,27 +121,16 @@ def _nothing_is_shared(reading: Finished) -> str | None:
 
 
 def _items_are_lists(reading: Finished) -> str | None:
-    """The parts of the items recur, in any place. The parts of names and titles keep theirs."""
     if reading.options.split_items is not None or reading.items.dtype.kind == "i":
         return None
-    cells = reading.items[:: len(reading.items) // _SAMPLE + 1].tolist()
-    for mark in (";", "|", ",", " "):
-        lists = [[part.strip("[]{}'\" ") for part in cell.split(mark)] for cell in cells]
-        longer = [parts for parts in lists if len(parts) > 1]
-        if len(longer) < 2 or 3 * len(longer) < len(cells):
-            continue
-        uses = Counter(part for parts in lists for part in parts)
-        if mark == " " and not all(re.search(r"\d", part) for part in uses):
-            continue
-        firsts = {parts[0] for parts in lists}
-        moving = firsts & {part for parts in longer for part in parts[1:]}
-        if 4 * len(moving) >= len(firsts) and len(moving) > 1:
-            example = next(cell for cell in cells if mark in cell)
-            return (
-                f"Column {reading.name('item')} holds lists of items, such as {example[:60]!r}. "
-                f"Give split_items={mark!r} to split, or split_items=False to keep them whole."
-            )
-    return None
+    mark = list_mark(reading.items.tolist())
+    if mark is None:
+        return None
+    example = next(cell for cell in reading.items if mark in cell)
+    return (
+        f"Column {reading.name('item')} holds lists of items, such as {example[:60]!r}. "
+        f"Give split_items={mark!r} to split them, or split_items=False to keep them whole."
+    )
 
 
 def _is_event_word(value: str) -> bool:

@@ -56,9 +56,14 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_]+")
 _ID_WORDS = ("id", "ids", "idx", "no", "nr", "number", "code", "key")
 
 
+def without_type(name: object) -> str:
+    """A name without the type that some files write after it, as in ``age:float``."""
+    return re.sub(r"(?<=\w):(token|float|int|str)\w*$", "", str(name))
+
+
 def words_of(name: object) -> list[str]:
-    """The words of a name in lower case, without a type or a remark: ``age:float``, ``Age (y)``."""
-    bare = re.sub(r"(?<=\w):(token|float|int|str)\w*$|\(.*\)\s*$", "", str(name))
+    """The words of a name in lower case, without a type or a remark in brackets."""
+    bare = re.sub(r"\(.*\)\s*$", "", without_type(name))
     return [word.lower() for word in _WORD.findall(bare)]
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
+from pathlib import PurePath
 
 import numpy as np
 
@@ -13,6 +15,36 @@ from simnet.interactions.reading.table import Layout, Table
 # The files to take from their folders and archives.
 RATINGS_FILES = re.compile(r"ratings\.(csv|dat)|u\.data|.*\.inter|(mv|combined_data)_\d+\.txt")
 TITLES_FILES = re.compile(r"movies\.(csv|dat)|u\.item|movie_titles\.(csv|txt)")
+USERS_FILES = re.compile(r"users\.(csv|dat)|.*\.user")
+# MovieLens' tables of attributes have no header. These names are from its README files.
+_HEADERS = {
+    "u.user": ["user", "age", "gender", "occupation", "zip"],
+    "users.dat": ["user", "gender", "age", "occupation_code", "zip"],
+    "movies.dat": ["item", "title", "genres"],
+}
+_FILM_COLUMNS = ["item", "title", "release_date", "video_release_date", "url"]
+_GENRES = (
+    "unknown Action Adventure Animation Children's Comedy Crime Documentary Drama Fantasy "
+    "Film-Noir Horror Musical Mystery Romance Sci-Fi Thriller War Western"
+)
+
+
+def with_known_header(table: Table) -> Table:
+    """Name the columns of a table of attributes that is published without a header."""
+    if table.header:
+        return table
+    name = PurePath(table.source).name.removesuffix(".gz")
+    width = table.cells.shape[1]
+    if len(_HEADERS.get(name, ())) == width:
+        return replace(table, header=_HEADERS[name])
+    genres = np.array(_GENRES.split())
+    first_flag = len(_FILM_COLUMNS)
+    if name == "u.item" and width == first_flag + len(genres):
+        flags = (table.cells.iloc[:, first_flag:] == "1").to_numpy(bool)
+        cells = table.cells.iloc[:, :first_flag].copy()
+        cells[first_flag] = ["|".join(genres[row]) for row in flags]
+        return replace(table, cells=cells, header=[*_FILM_COLUMNS, "genres"])
+    return table
 
 
 def is_netflix(text: bytes) -> bool:

@@ -66,7 +66,9 @@ class Table:
 def frame_table(frame: Any, source: str = "the table") -> Table:
     """A pandas, Polars or Arrow frame as a `Table`."""
     if hasattr(frame, "__arrow_c_stream__") and not isinstance(frame, pd.DataFrame | pd.Series):
-        frame = pa.table(frame).to_pandas(integer_object_nulls=True)
+        # Polars' own conversion avoids Arrow's newest types, which pandas does not take.
+        arrow = frame.to_arrow() if hasattr(frame, "to_arrow") else frame
+        frame = pa.table(arrow).to_pandas(integer_object_nulls=True)
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"Expected a pandas, Polars or Arrow frame; got {type(frame).__name__}.")
     if any(name is not None and name not in frame.columns for name in frame.index.names):

@@ -224,7 +224,8 @@ def times_like(reading: Reading, given: Iterable[Any]) -> Array:
         numbers = parse_numbers(cells)
         return in_seconds(numbers)[0] if reading.has_dates else numbers
     if reading.has_dates:
-        cells = cells.replace(r"^(\d{4})$", r"\1-01-01", regex=True)
+        # Text such as "2024" is a year, and not a number of seconds.
+        cells = cells.map(lambda cell: re.sub(r"^\d{4}$", r"\g<0>-01-01", str(cell)))
     table = frame_table(cells.to_frame("time"))
     try:
         times = time_column(table, 0, Options(earlier=reading))
