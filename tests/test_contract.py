@@ -11,6 +11,8 @@ from reference import from_rows
 
 import simnet as sn
 
+BY_DATE = ("trending", "buy_again")
+
 
 @pytest.fixture(scope="module", params=sn.METHODS)
 def model(request, small):
@@ -69,7 +71,8 @@ def test_a_newcomer_gets_lists_and_explanations(model):
     lists = model.recommend_for(history, n=4)
     assert len(lists) == 4 and not set(lists["item"]) & {1, 4, 7, 10}
     total = model.explain_for(history, lists["item"][0])["contribution"].sum()
-    assert total == pytest.approx(lists["score"][0], rel=1e-5) and total > 0
+    assert total == pytest.approx(lists["score"][0], rel=1e-5)
+    assert total > 0 or model.name == "buy_again"
     with pytest.warns(sn.SimnetWarning, match="Unknown item 'new'"):
         pd.testing.assert_frame_equal(model.recommend_for([*history, "new"], n=4), lists)
     with pytest.raises(sn.UnknownIdError):
@@ -80,7 +83,8 @@ def test_a_newcomer_gets_lists_and_explanations(model):
 
 def test_an_empty_history_gives_popular_items(model, small):
     lists = model.recommend_for([], n=3)
-    assert lists["item"].tolist() == small.item_degrees.nlargest(3).index.tolist()
+    best_sellers = small.item_degrees.nlargest(3).index.tolist()
+    assert (lists["item"].tolist() == best_sellers) == (model.name not in BY_DATE)
     assert set(lists["source"]) == {"popular"}
 
 
@@ -116,6 +120,7 @@ def test_threads_can_share_a_model(model):
     assert len(results) == 4 and all(result.equals(expected) for result in results)
 
 
+@pytest.mark.filterwarnings("ignore:The data has no timestamps")
 @pytest.mark.parametrize("name", sn.METHODS)
 def test_users_with_nothing_and_with_everything(name):
     rows = [("all", item, 5) for item in "xyz"] + [("none", "x", 1)]
@@ -130,7 +135,7 @@ def test_users_with_nothing_and_with_everything(name):
 @pytest.mark.parametrize("name", sn.METHODS)
 def test_each_method_finds_the_planted_tastes(name, sample):
     result = sn.evaluate(name, *sn.splits.holdout(sample))
-    assert result["recall_enhancement"] > (2 if name == "popular" else 4)
+    assert result["recall_enhancement"] > (2 if name in ("popular", *BY_DATE) else 4)
 
 
 def test_an_unfitted_model_and_unknown_names_are_explained(small):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import simnet as sn
 from simnet.cli import options
 from simnet.cli.options import Words
 from simnet.cli.session import Session, note, show
-from simnet.errors import ParameterError
+from simnet.errors import OutputError, ParameterError
 
 _history = click.option(
     "--history",
@@ -19,6 +20,29 @@ _history = click.option(
     metavar="ITEM",
     help="An item that a newcomer likes, in place of --user.",
 )
+_choice_of_items = options.together(
+    click.option("--exclude", multiple=True, metavar="ITEM", help="An item to leave out."),
+    click.option(
+        "--candidate", "candidates", multiple=True, metavar="ITEM", help="An item to choose from."
+    ),
+    click.option(
+        "--stock", type=options.PATH, help="A file of the items to choose from, one on each line."
+    ),
+)
+
+
+def _allowed(session: Session, candidates: Words, stock: Path | None) -> list[str] | None:
+    """The items of --candidate and --stock together, or None if neither is given."""
+    from simnet.interactions.reading.sources import naming_failures
+
+    if stock is None:
+        return list(candidates) or None
+    session.other_inputs.append(stock)
+    with naming_failures(stock), stock.open(encoding="utf-8-sig", newline="") as lines:
+        rows = [row for row in csv.reader(lines) if row]
+    if any(len(row) > 1 for row in rows):
+        raise ParameterError(f"{stock} must have one column: the items that are in stock.")
+    return [*candidates, *(item.strip() for (item,) in rows)]
 
 
 @click.command()
@@ -46,9 +70,9 @@ def info(session: Session) -> None:
 )
 @_history
 @click.option("-n", type=int, default=10, show_default=True, help="The length of each list.")
-@click.option("--exclude", multiple=True, metavar="ITEM", help="An item to leave out.")
+@_choice_of_items
 @click.option(
-    "--candidate", "candidates", multiple=True, metavar="ITEM", help="An item to choose from."
+    "--exclude-pairs", type=options.PATH, help="A table of users, and items to leave out for them."
 )
 @click.option("--keep-seen", is_flag=True, help="Allow items that the user already likes.")
 @click.option("--parts", type=options.PATH, help="Stream Parquet parts to this new folder.")
@@ -61,6 +85,8 @@ def recommend(
     n: int,
     exclude: Words,
     candidates: Words,
+    stock: Path | None,
+    exclude_pairs: Path | None,
     keep_seen: bool,
     parts: Path | None,
     name: str | None,
@@ -70,34 +96,29 @@ def recommend(
     raw: bool,
 ) -> None:
     """Recommend items to some users, to everyone, or to a newcomer."""
-    if (history and (users or parts)) or (parts and output):
-        raise ParameterError(
-            "--history goes with neither --user nor --parts, and --parts not with -o."
-        )
+    if history and (users or parts or exclude_pairs):
+        raise ParameterError("--history goes with none of --user, --parts and --exclude-pairs.")
+    if parts and output:
+        raise ParameterError("Give --parts or -o, not both.")
+    if exclude and exclude_pairs:
+        raise ParameterError("Give --exclude or --exclude-pairs, not both.")
+    choices: dict[str, Any] = {
+        "exclude": exclude,
+        "candidates": _allowed(session, candidates, stock),
+        "keep_seen": keep_seen,
+    }
+    if exclude_pairs is not None:
+        session.other_inputs.append(exclude_pairs)
+        pairs = sn.read_interactions(exclude_pairs, rating=False, count=False, timestamp=False)
+        choices["exclude"] = pairs.to_frame()
     session.check_table_output(output)
-    model, allowed = session.fitted(name, settings, network), candidates or None
+    model = session.fitted(name, settings, network)
     if history:
-        table = model.recommend_for(
-            history, n, exclude=exclude, candidates=allowed, keep_seen=keep_seen
-        )
-        show(table, output, raw)
+        show(model.recommend_for(history, n, **choices), output, raw)
     elif parts:
-        choices: dict[str, Any] = {
-            "exclude": exclude,
-            "candidates": allowed,
-            "keep_seen": keep_seen,
-        }
         sn.write_recommendations(model, parts, users or None, n, client=session.client, **choices)
     else:
-        table = model.recommend(
-            users or None,
-            n,
-            exclude=exclude,
-            candidates=allowed,
-            keep_seen=keep_seen,
-            client=session.client,
-        )
-        show(table, output, raw)
+        show(model.recommend(users or None, n, client=session.client, **choices), output, raw)
 
 
 @click.command()
@@ -143,4 +164,63 @@ def fit(
     note(f"Saved {model} to {output}.")
 
 
-COMMANDS = (info, recommend, explain, fit)
+@click.command()
+@click.argument("model", type=options.PATH)
+@click.argument("more", type=options.PATH, nargs=-1, required=True)
+@click.option("-o", "--output", type=options.PATH, help="The new model file.  [default: MODEL]")
+@click.option("--threads", type=int, help="How many threads to use.  [default: every core]")
+def update(model: Path, more: tuple[Path, ...], output: Path | None, threads: int | None) -> None:
+    """Add the events in the files MORE to a saved MODEL. They are read as its own data was."""
+    from simnet._runtime.files import check_writable
+
+    output = output or model
+    if output.exists() and any(path.exists() and output.samefile(path) for path in more):
+        raise OutputError(f"{output} is an input of this command. Choose another output.")
+    check_writable(output)
+    sn.configure(threads=threads)
+    old = sn.load(model)
+    new = old.update(list(more))
+    new.save(output)
+    users, items = (
+        after - before for after, before in zip(new.data.shape, old.data.shape, strict=True)
+    )
+    links = new.data.n_links - old.data.n_links
+    note(f"Saved {new} to {output}: {links:+,} links, {users:+,} users, {items:+,} items.")
+
+
+@click.command("also-bought")
+@options.reads_file
+@click.option(
+    "--item",
+    "items",
+    multiple=True,
+    metavar="ITEM",
+    help="An item to list for.  [default: every item]",
+)
+@click.option("-n", type=int, default=10, show_default=True, help="The length of each list.")
+@_choice_of_items
+@options.method
+@options.table
+def also_bought(
+    session: Session,
+    items: Words,
+    n: int,
+    exclude: Words,
+    candidates: Words,
+    stock: Path | None,
+    name: str | None,
+    settings: Words,
+    output: Path | None,
+    raw: bool,
+) -> None:
+    """List the items that go with each item."""
+    allowed = _allowed(session, candidates, stock)
+    session.check_table_output(output)
+    model = session.fitted(name, settings, None)
+    table = model.also_bought(
+        items or None, n, exclude=exclude, candidates=allowed, client=session.client
+    )
+    show(table, output, raw)
+
+
+COMMANDS = (info, recommend, explain, also_bought, fit, update)

@@ -91,7 +91,7 @@ def assess(
     whole_train, whole_test = splits.given(train, test)
     note_short_catalogue(lengths, whole_test, chosen)
     with on_cluster(client):
-        if not _is_fitted_on(model, whole_train):
+        if not (_is_fitted_on(model, whole_train) and model._suits(whole_train)):
             if not _is_fitted_on(model, train):
                 refuse_given_networks(model)
             model = model.with_settings().fit(whole_train, **model.given_networks)

@@ -30,10 +30,11 @@ from simnet.recommenders.base import Recommender, fitted_copy
 from simnet.recommenders.custom import Scorer
 from simnet.recommenders.fitted import Training
 from simnet.recommenders.methods import DEFAULT_METHOD, Method, as_model
-from simnet.splits import Split, holdout
+from simnet.splits import Split, by_time, holdout, leave_last
 
 # Trials are proposed this many at a time, on any hardware, so that a cluster changes nothing.
 _BATCH = 4
+_RANDOM_SHARE = 0.2
 # For this share of the budget, every other point is TPE's. The rest refines the best.
 _EXPLORING = 0.5
 
@@ -87,11 +88,20 @@ def _checked_space(model: Recommender, space: Space) -> dict[str, list[Any]]:
 
 
 def _validation_splits(
-    data: Interactions, validation: float | Split | Sequence[Split], seed: int
+    model: Recommender,
+    data: Interactions,
+    validation: float | Split | Sequence[Split] | None,
+    seed: int,
 ) -> list[Split]:
     if isinstance(validation, Split | list | tuple):
         return as_splits(validation, 0, seed)
-    return [holdout(data, check_number("validation", validation, above=0, most=1), seed)]
+    if validation is not None:
+        return [holdout(data, check_number("validation", validation, above=0, most=1), seed)]
+    if not model._predicts_the_future(data):
+        return [holdout(data, _RANDOM_SHARE, seed)]
+    if data.held_out == "last":
+        return [leave_last(data, seed=seed)]
+    return [by_time(data, repeats=model._scores_only_repeats)]
 
 
 def _run_trials(
@@ -131,7 +141,7 @@ def tune(
     metrics: Metrics | None = None,
     n: int = 20,
     space: Space | None = None,
-    validation: float | Split | Sequence[Split] = 0.2,
+    validation: float | Split | Sequence[Split] | None = None,
     seed: int = 0,
     client: Any = None,
 ) -> Tuning:
@@ -157,9 +167,10 @@ def tune(
         The list length.
     space : dict, optional
         The values to try for each setting, in order. Every built-in method has a default.
-    validation : float, Split or list of Split, default 0.2
+    validation : float, Split or list of Split, optional
         The share of links to hold out at random; or a split of `data`, such as one by time; or
-        several, whose results are averaged.
+        several, whose results are averaged. By default it is the latest tenth for a method that
+        uses the data's dates, and otherwise a random fifth.
     seed : int, default 0
         The seed of the validation part and of the search.
     client : dask.distributed.Client, optional
@@ -194,10 +205,11 @@ def tune(
     allowed = math.inf if seconds is None else check_number("seconds", seconds, above=0)
     deadline = time.perf_counter() + allowed
 
-    splits = _validation_splits(data, validation, seed)
+    splits = _validation_splits(model, data, validation, seed)
     parts = [(Training(train, work=SharedWork()), test) for train, test in splits]
-    judge = _Validation(model, parts, check_count("n", n), seed, reported)
     train = parts[-1][0].data
+    model = model._for_tuning(train)
+    judge = _Validation(model, parts, check_count("n", n), seed, reported)
     space = _checked_space(model, model._search_space(train) if space is None else space)
     start = model._settings_for(train)
     with on_cluster(client):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 
@@ -69,6 +70,18 @@ class NetworkBuilder:
     def rows(self, positions: Array) -> Rows:
         """The similarities that the members at these positions keep."""
         return self.nearest(self.links.rows.take(positions), positions)
+
+    def rows_in_blocks(self, positions: Array) -> Rows:
+        """`rows`, for many members."""
+        blocks = [positions[span] for span in spans(len(positions), self._block_height())]
+        _ = self.search  # made once, before the blocks are shared out
+        parts = list(run_blocks(NetworkBuilder.rows, self, blocks, "Similarities"))
+        return Rows.stack(parts or [Rows.empty(0, self.size)])
+
+    def _block_height(self) -> int:
+        if self.size <= _ONE_BLOCK:
+            return self.size
+        return int(np.clip(_PAIRS_PER_BLOCK // self.size, 64, 256))
 
     def sample(self, most: int) -> Rows:
         """The similarities that up to `most` evenly spaced members keep."""
@@ -161,8 +174,7 @@ class NetworkBuilder:
         if members is None:
             self.require_room(ARRAY_BYTES_PER_EDGE)
         count = self.size if members is None else len(members)
-        height = int(np.clip(_PAIRS_PER_BLOCK // self.size, 64, 256))
-        blocks = spans(count, count if self.size <= _ONE_BLOCK else height)
+        blocks = spans(count, self._block_height())
         _ = self.search  # made once, before the blocks are shared out
         shared = (self, weighted, members)
         return Rows.stack(list(run_blocks(_build_block, shared, blocks, "Similarities")))
@@ -194,11 +206,10 @@ class NetworkBuilder:
 
     def highest(self) -> Array:
         """The similarity of each member to their nearest, for those who have any."""
-        highest = []
-        for span in spans(self.size, _CUT_ROWS):
-            rows = np.arange(span.start, span.stop)
-            highest.append(self.search.nearest(self.links.rows.take(rows), rows, k=1).data)
-        return np.concatenate(highest)
+        nearest_only = copy(self)
+        nearest_only.rule = replace(self.rule, threshold=None, self_loops=False)
+        nearest_only.k = 1
+        return nearest_only.rows_in_blocks(np.arange(self.size)).data
 
     def _require_an_edge(self, edges: Rows) -> None:
         loops = np.count_nonzero(self.links.rows.lengths) if self.rule.self_loops else 0

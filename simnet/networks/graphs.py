@@ -345,9 +345,3 @@ def similar_items(
     k = check_count("n", n)
     rule = NetworkRule(similarity=similarity, k=k, threshold=threshold, idf=idf, lam=lam)
     return _most_similar(data, "item", item, rule)
-
-
-def weight_attribute(graph: nx.Graph) -> str | None:
-    """``weight`` if every edge has one; else None, which counts each edge as 1."""
-    edges = graph.edges(data="weight")
-    return None if any(weight is None for *_, weight in edges) else "weight"

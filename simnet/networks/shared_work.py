@@ -14,7 +14,7 @@ class SharedWork:
     Whoever runs the fits makes one and passes it to each. With a `capacity` of 0 it keeps nothing.
     """
 
-    def __init__(self, capacity: int = 6) -> None:
+    def __init__(self, capacity: int = 10) -> None:
         self.capacity = capacity
         self._results: dict[Hashable, Any] = {}  # the latest last
 

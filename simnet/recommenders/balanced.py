@@ -1,28 +1,40 @@
-"""The balanced walk, the default method: its settings, and how a fit settles them."""
+"""The balanced walk, the default method: its settings.
+
+``balanced_fit`` settles them, ``balanced_layers`` builds the two networks, and ``balanced_scores``
+scores and explains. ``timing/`` holds what dates add.
+"""
 
 from __future__ import annotations
 
-import math
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import networkx as nx
 
 from simnet._runtime.blocks import on_cluster
-from simnet.errors import check_count, check_number
+from simnet.errors import SimnetError, check_choice, check_count, check_number
 from simnet.interactions.data import Interactions, check_data
 from simnet.networks.given import GivenNetwork, NetworkFunction, read_given, under_settings
 from simnet.networks.network import Network
-from simnet.networks.shared_work import SharedWork
-from simnet.recommenders.balanced_layers import balanced_network, fitted_item_network, user_rule
-from simnet.recommenders.balanced_scores import BalancedSettings, FittedBalancedWalk, median_degree
-from simnet.recommenders.base import Recommender
+from simnet.networks.shared_work import NO_SHARING
+from simnet.networks.sides import described
+from simnet.recommenders import balanced_update
+from simnet.recommenders.balanced_fit import WEIGHTS, fit_balanced, may_use_time
+from simnet.recommenders.balanced_layers import (
+    balanced_layers,
+)
+from simnet.recommenders.balanced_scores import (
+    BalancedSettings,
+    FittedBalancedWalk,
+    Staleness,
+)
+from simnet.recommenders.base import Recommender, fitted_state
 from simnet.recommenders.fitted import Fitted, Stored, Training
-from simnet.recommenders.held_out import HeldOut
-from simnet.recommenders.layer import Layer
 from simnet.recommenders.network_model import check_network_function, own_network
 from simnet.recommenders.settings import NEIGHBOR_COUNTS, SearchSpace, evenly_spaced
+from simnet.recommenders.timing.parts import Timing
+from simnet.recommenders.timing.repeats import Repeats
+from simnet.recommenders.timing.timeline import has_times, link_timeline, purchase_timeline
 
 _DEFAULT_K = 100
 _BOUNDS = {
@@ -30,20 +42,23 @@ _BOUNDS = {
     "depth": (0, 100),
     "novelty_boost": (-2, 2),
     "penalty": (1e-3, 1e9),
+    "trend": (0, 5),
+    "recency": (0, 100),
+    "follows": (0, 100),
+    "popular": (0, 100),
+    "repeats": (0, 1000),
 }
-# Data is thin when its median user has fewer links than this.
-_THIN = 10
-_THIN_DATA_CHOICES = {"depth": (0.2, 0.5, 1.0, 2.0), "novelty_boost": (0.0, 0.1, -0.15, -0.3)}
-_FEWEST_VALIDATED_LINKS = 5000
-_MOST_VALIDATED_USERS = 50_000
+_PART_WEIGHTS = [0.0, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0, 1.5, 2.0, 3.0, 5.0, 10.0]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class BalancedWalk(Recommender):
     """Score items through a user's neighbours and through the user's own items.
 
-    Settings left as None follow from the median number of links a user. Where that is under 10,
-    `depth` and `novelty_boost` are chosen on a tenth of the links. `in_effect` shows the result.
+    If the data has dates, and they help to predict its latest links, scores also follow trends and
+    the order of items. The settings left as None are then fitted on those links. Without time
+    they follow from the median number of links a user; where that is under 10, `depth` and
+    `novelty_boost` are chosen on a tenth of the links. `in_effect` shows the result.
 
     Parameters
     ----------
@@ -60,6 +75,19 @@ class BalancedWalk(Recommender):
     network : callable, optional
         A function from the training `Interactions` to a graph or a sparse array, to use as the
         user layer. Every fit calls it, so every fold gets its own network.
+    time : bool, optional
+        False never uses dates, and True always does. By default they are used where they help,
+        and never for a random split. The settings below act only if they are used.
+    trend : float, optional
+        Scores are multiplied by each item's expected rise or fall, to this power.
+    recency : float, optional
+        The weight of a step on the item layer from the user's latest items.
+    follows : float, optional
+        The weight of a step from those items on the "comes next" network, `next_graph`.
+    popular : float, optional
+        The weight of plain popularity.
+    repeats : float, optional
+        A user's own item scores this times the chance that they take it again. 0 turns that off.
 
     Examples
     --------
@@ -75,40 +103,62 @@ class BalancedWalk(Recommender):
     novelty_boost: float | None = None
     penalty: float | None = None
     network: NetworkFunction | None = None
+    time: bool | None = None
+    trend: float | None = None
+    recency: float | None = None
+    follows: float | None = None
+    popular: float | None = None
+    repeats: float | None = None
 
     def _check(self) -> None:
         check_network_function(self.network)
+        check_choice("time", self.time, (None, True, False))
         self.k = check_count("k", self.k)
         for name, (least, most) in _BOUNDS.items():
             if getattr(self, name) is not None:
                 setattr(self, name, check_number(name, getattr(self, name), least=least, most=most))
 
+    def _given(self) -> dict[str, Any]:
+        return {name: value for name, value in self.settings.items() if value is not None}
+
+    def _predicts_the_future(self, data: Interactions) -> bool:
+        if not may_use_time(data, self.time):
+            return False
+        return bool(self.time) or fit_balanced(data, self._given(), NO_SHARING).settings.time
+
+    def _suits(self, data: Interactions) -> bool:
+        fitted = self._state()
+        uses_dates = fitted.timing is not None or fitted.repeats is not None
+        return not uses_dates or may_use_time(data, self.time)
+
+    def _for_tuning(self, train: Interactions) -> Self:
+        """A fit on all the data would validate by time. For other splits, its choices are fixed."""
+        if self.time is not None or not has_times(train) or train.held_out is None:
+            return self
+        if not self._predicts_the_future(train):
+            return self.with_settings(time=False)
+        settings = fit_balanced(train, self._given(), NO_SHARING).settings
+        return self.with_settings(time=True, **{name: getattr(settings, name) for name in WEIGHTS})
+
     def _search_space(self, data: Interactions) -> SearchSpace:
-        return {
+        space: SearchSpace = {
             "k": NEIGHBOR_COUNTS[2:-1],
             "item_weight": evenly_spaced(0.2, 0.9, 15),
             "depth": [0.0, 0.2, 0.4, 0.6, 0.8, 1.0, 1.3, 1.6, 2.0, 3.0],
             "novelty_boost": evenly_spaced(-0.4, 0.4, 21),
             "penalty": [10, 20, 35, 60, 100, 200, 400],
         }
+        if not self._predicts_the_future(data):
+            return space
+        if not self.time:
+            # Each fit sets the other weights beside those of time, or as a random split needs.
+            space = {"k": space["k"], "penalty": space["penalty"]}
+        parts = dict.fromkeys(("recency", "follows", "popular"), _PART_WEIGHTS)
+        return space | parts | {"trend": evenly_spaced(0, 2, 11)}
 
     def _settings_for(self, data: Interactions) -> dict[str, Any]:
-        return self.settings | self._settled(data)._asdict()
-
-    def _settled(self, data: Interactions) -> BalancedSettings:
-        """The settings with those that were left open filled in, by a rule or by validation."""
-        median = median_degree(data)
-        by_rule = BalancedSettings(
-            k=self.k,
-            item_weight=round(max(0.8 - 0.1 * math.log(median), 0.35), 2),
-            depth=0.5 if median < 48 else 0.0,
-            novelty_boost=round(min(0.14 * math.log(max(median / _THIN, 1)), 0.2), 2),
-            penalty=round(min(max(2.5 * median, 30.0), 80.0), 2),
-        )
-        given = {name: getattr(self, name) for name in _BOUNDS if getattr(self, name) is not None}
-        settings = by_rule._replace(**given)
-        open_names = [name for name in _THIN_DATA_CHOICES if name not in given]
-        return _validated(data, settings, open_names) if open_names and median < _THIN else settings
+        settings = fit_balanced(data, self._given(), NO_SHARING).settings
+        return self.settings | {name: getattr(settings, name) for name in self._search_space(data)}
 
     def fit(
         self,
@@ -161,11 +211,37 @@ class BalancedWalk(Recommender):
         items = training.networks.get("item")
         if items is not None and self.penalty is not None:
             items = under_settings(items, {"penalty": self.penalty})
-        return _fitted(training.data, self._settled(training.data), training.work, users, items)
+        return fit_balanced(training.data, self._given(), training.work, users, items)
+
+    def _updated(self, data: Interactions) -> Fitted:
+        fitted = self._state()
+        if balanced_update.can_update(fitted, data):
+            return balanced_update.updated(fitted, data)
+        return super()._updated(data)
 
     def _restore(self, data: Interactions, stored: Stored) -> Fitted:
         settings = BalancedSettings(**stored["in_effect"])
-        return _fitted(data, settings, SharedWork(0), stored["network"], stored["item_network"])
+        networks = (stored["network"], stored["item_network"])
+        layers = balanced_layers(data, settings.k, settings.penalty, NO_SHARING, *networks)
+        timing = None
+        if settings.time:
+            coefficients = stored["trend_coefficients"]
+            forecast = stored["forecast"].reshape(len(data.items))
+            timing = Timing.of(link_timeline(data), coefficients, stored["next_items"], forecast)
+        repeats = None
+        if "repeat_coefficients" in stored:
+            coefficients = stored["repeat_coefficients"]
+            repeats = Repeats.of(purchase_timeline(data), coefficients, stored["repeat_window"])
+        fitted = FittedBalancedWalk.of(settings, *layers, timing, repeats)
+        if "stale_users" not in stored:
+            return fitted
+        staleness = Staleness(*(stored[f"stale_{name}"] for name in Staleness._fields))
+        return replace(fitted, staleness=staleness)
+
+    def _state(self) -> FittedBalancedWalk:
+        fitted = fitted_state(self)
+        assert isinstance(fitted, FittedBalancedWalk)
+        return fitted
 
     def item_graph(self) -> nx.Graph:
         """Give the item layer.
@@ -183,43 +259,24 @@ class BalancedWalk(Recommender):
         """
         return self._layer("item").graph()
 
+    def next_graph(self) -> nx.DiGraph:
+        """Give the "comes next" network of items.
 
-def _fitted(
-    data: Interactions,
-    settings: BalancedSettings,
-    work: SharedWork,
-    users: Network | None = None,
-    items: Network | None = None,
-) -> FittedBalancedWalk:
-    """The state, with the layers that are not given built from the data."""
-    k, penalty = settings.k, settings.penalty
-    if users is None:
-        users = work.get(("users", k), lambda: balanced_network(data, k, work))
-    if items is None:
-        items = work.get(("items", penalty), lambda: fitted_item_network(data, penalty, work))
-    # Newcomers join by the layer's own k, if it was built as ours are.
-    if users.attributes.get("layer") == "balanced":
-        k = users.attributes.get("k", k)
-    user_layer = Layer.of(data, "user", users, user_rule(k))
-    return FittedBalancedWalk.of(settings, user_layer, Layer.of(data, "item", items))
+        Returns
+        -------
+        networkx.DiGraph
+            A new graph. An edge j -> i says how strongly users go on from j to i.
 
-
-def _validated(
-    data: Interactions, settings: BalancedSettings, names: list[str]
-) -> BalancedSettings:
-    """On thin data no rule suits all, so a few values of each of these settings are tried."""
-    if len(data.users) > _MOST_VALIDATED_USERS:
-        data = data.sample_users(_MOST_VALIDATED_USERS)
-    if data.n_links < _FEWEST_VALIDATED_LINKS:
-        return settings
-    held_out = HeldOut(data)
-    work = SharedWork()
-
-    @cache  # the winner of one round is also a trial of the next
-    def gain(trial: BalancedSettings) -> float:
-        return held_out.gain(_fitted(held_out.train, trial, work))
-
-    for name in names:
-        trials = [settings._replace(**{name: value}) for value in _THIN_DATA_CHOICES[name]]  # type: ignore[arg-type]
-        settings = max(trials, key=gain)
-    return settings
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> G = sn.BalancedWalk(time=True).fit(sn.datasets.sample()).next_graph()
+        >>> G.is_directed(), len(G)
+        (True, 300)
+        """
+        timing = self._state().timing
+        if timing is None:
+            raise SimnetError("This model uses no dates. For that network, fit with time=True.")
+        weights = timing.next_items.to_csr().sorted_indices()
+        network = Network(self.data.items, weights, True, {"layer": "next"})
+        return described(network, self.data, "item").to_graph()

@@ -76,23 +76,64 @@ def _node_values(layer: Layer, name: str, default: float) -> Array:
     return values
 
 
+def renewed_user_rows(builder: NetworkBuilder, users: Array, balance: Array) -> tuple[Rows, Array]:
+    """New edges for these users, to their nearest, and everyone's balance with theirs renewed."""
+    edges = builder.weighted(builder.rows_in_blocks(users))
+    # A newcomer has no balance yet, and is taken for a usual user.
+    balance = np.where(balance > 0, balance, np.median(balance[balance > 0]))
+    edges = edges.scale_columns(balance)
+    strengths = edges.row_sums()
+    scales = 1 / np.where(strengths > 0, strengths, 1)
+    balance[users] = np.minimum(balance[users], scales)
+    return edges.scale_rows(scales), balance
+
+
 def fitted_item_network(data: Interactions, penalty: float, work: SharedWork) -> Network:
     """For each item, the weights with which its nearest items best predict it."""
     nearest = NetworkBuilder(data, "item", ITEM_RULE).weights(work, allow_empty=True)
-    shared = (nearest, data.links.columns, penalty)
-    blocks = run_blocks(_fit_block, shared, spans(nearest.height, _ITEMS_PER_BLOCK), "Item weights")
-    weights = np.concatenate(list(blocks))
-    fitted = nearest.with_data(weights.astype(np.float64)).keep(weights > 0)
+    weights = _regressed(data, np.arange(len(data.items)), nearest, penalty)
     record = {"layer": "fitted", "penalty": penalty, "kind": "item"}
-    return Network(data.items, fitted.to_csr(), True, record)
+    return Network(data.items, weights.to_csr(), True, record)
 
 
-def _fit_block(shared: tuple[Rows, Rows, float], span: slice) -> Array:
-    all_nearest, fans, penalty = shared
+def renewed_item_rows(data: Interactions, items: Array, penalty: float) -> Rows:
+    """These items' rows of `fitted_item_network`."""
+    nearest = NetworkBuilder(data, "item", ITEM_RULE).rows_in_blocks(items)
+    return _regressed(data, items, nearest, penalty)
+
+
+def _regressed(data: Interactions, items: Array, nearest: Rows, penalty: float) -> Rows:
+    shared = (items, nearest, data.links.columns, penalty)
+    blocks = run_blocks(_fit_block, shared, spans(len(items), _ITEMS_PER_BLOCK), "Item weights")
+    weights = np.concatenate([np.empty(0), *blocks])
+    return nearest.with_data(weights).keep(weights > 0)
+
+
+def _fit_block(shared: tuple[Array, Rows, Rows, float], span: slice) -> Array:
+    items, all_nearest, fans, penalty = shared
     nearest = all_nearest.take(np.arange(span.start, span.stop))
     seen = np.zeros(fans.width, np.uint64)
     members = np.empty(LANES, np.uint32)
     gram = np.zeros((LANES, LANES), np.float32)
     weights = np.empty(nearest.size, np.float32)
-    ridge.fit_weights(span.start, nearest, fans, penalty, seen, members, gram, weights)
+    ridge.fit_weights(items[span], nearest, fans, penalty, seen, members, gram, weights)
     return weights
+
+
+def balanced_layers(
+    data: Interactions,
+    k: int,
+    penalty: float,
+    work: SharedWork,
+    users: Network | None = None,
+    items: Network | None = None,
+) -> tuple[Layer, Layer]:
+    """The user layer and the item layer. Those that are not given are built from the data."""
+    if users is None:
+        users = work.get(("users", k), lambda: balanced_network(data, k, work))
+    if items is None:
+        items = work.get(("items", penalty), lambda: fitted_item_network(data, penalty, work))
+    # Newcomers join by the layer's own k, if it was built as ours are.
+    is_balanced = users.attributes.get("layer") == "balanced"
+    rule = user_rule(users.attributes.get("k", k) if is_balanced else k)
+    return Layer.of(data, "user", users, rule), Layer.of(data, "item", items)

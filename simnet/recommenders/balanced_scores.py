@@ -1,4 +1,4 @@
-"""How the balanced walk scores and explains. docs/balanced.md has the formula."""
+"""How the balanced walk scores and explains. docs/balanced.md and docs/time.md have the formula."""
 
 from __future__ import annotations
 
@@ -18,12 +18,18 @@ from simnet.recommenders.balanced_layers import newcomer_edges
 from simnet.recommenders.fitted import Fitted, Stored
 from simnet.recommenders.layer import Layer
 from simnet.recommenders.query import Parts, Query
+from simnet.recommenders.timing import wording
+from simnet.recommenders.timing.order import recent_items
+from simnet.recommenders.timing.parts import Timing
+from simnet.recommenders.timing.repeats import Repeats
+from simnet.recommenders.timing.timeline import first_purchases, history_timeline
 
 # The second step leaves from this many of the items that the first step reached.
 SECOND_STEP_SOURCES = 100
-# A long history speaks for itself, and a short one needs the second step. So each part's share
-# is multiplied by the user's links over the median user's, to these powers.
-_ACTIVITY_POWERS = np.array([0, 0.3, -0.75])
+# A long history speaks for itself, and a short one needs the second step and what is popular. So
+# each part's share is multiplied by the user's links over the median user's, to these powers.
+_ACTIVITY_POWERS = np.array([0, 0.3, -0.75, 0.3, 0, -0.5])
+_NO_VALUES = np.empty(0, np.float32)
 
 
 class BalancedSettings(NamedTuple):
@@ -34,6 +40,17 @@ class BalancedSettings(NamedTuple):
     depth: float
     novelty_boost: float
     penalty: float
+    time: bool = False
+    trend: float = 0.0
+    recency: float = 0.0
+    follows: float = 0.0
+    popular: float = 0.0
+    repeats: float = 0.0
+
+    def shares(self) -> Array:
+        """The length of each part for the median user, in the kernel's order."""
+        by_layer = [1 - self.item_weight, self.item_weight, self.item_weight * self.depth]
+        return np.array([*by_layer, self.recency, self.follows, self.popular])
 
 
 def median_degree(data: Interactions) -> float:
@@ -42,50 +59,72 @@ def median_degree(data: Interactions) -> float:
     return float(np.median(degrees[degrees > 0])) if degrees.any() else 1.0
 
 
+class Staleness(NamedTuple):
+    """How far updates have taken a model from its last fit."""
+
+    fitted_links: int
+    users: Array  # how many of each one's links have changed since their edges were found
+    items: Array
+
+
 class _Blend(NamedTuple):
     """Some users' scores, and how they came about."""
 
     scores: Array
-    edges: Rows
-    factors: Array  # of the parts through neighbours, own items and the second step
+    users: blend.Users
+    factors: Array  # of each user's parts
     sources: Array  # where the last user's second step left from
 
 
 @dataclass(frozen=True, eq=False)
 class FittedBalancedWalk(Fitted):
-    """The two layers, and what scoring needs of them in single precision.
-
-    Attributes
-    ----------
-    discount
-        What each item's score is multiplied by, for its popularity.
-    into_items, from_items
-        The discounted item layer: row i of the first holds what each item adds to i, and the
-        second is its transpose.
-    """
+    """The two layers, what dates add to them, and all that in the kernel's form."""
 
     settings: BalancedSettings
     users: Layer
     items: Layer
+    timing: Timing | None
+    repeats: Repeats | None
     median_degree: float
-    discount: Array
-    into_items: Rows
-    from_items: Rows
+    model: blend.Model
+    staleness: Staleness | None = None
 
     @classmethod
-    def of(cls, settings: BalancedSettings, users: Layer, items: Layer) -> FittedBalancedWalk:
-        """The state for these two layers."""
+    def of(
+        cls,
+        settings: BalancedSettings,
+        users: Layer,
+        items: Layer,
+        timing: Timing | None = None,
+        repeats: Repeats | None = None,
+    ) -> FittedBalancedWalk:
+        """The state for these layers."""
         data = users.data
         fans = np.maximum(data.links.columns.lengths, 1).astype(np.float32)
         discount = fans ** np.float32(-settings.novelty_boost)
         # Only proportions count, and weights of up to 1 fit single precision.
         weights = items.weights
         weights = weights.with_data(weights.data / weights.data.max(initial=math.ulp(0)))
-        into_items = weights.scale_rows(discount).astype(np.float32)
-        from_items = into_items.transposed()
-        return cls(
-            data, settings, users, items, median_degree(data), discount, into_items, from_items
+        if timing is None:
+            weights = weights.scale_rows(discount)
+        model = blend.Model(
+            links=data.links.rows.astype(np.float32),
+            discount=discount,
+            from_items=weights.astype(np.float32).transposed(),
+            sources=SECOND_STEP_SOURCES,
+            next_items=Rows.empty(0, len(fans)).astype(np.float32),
+            popularity=_NO_VALUES,
+            multipliers=_NO_VALUES,
         )
+        if timing is not None:
+            # With time, popularity discounts the whole score, and not each part.
+            model = model._replace(
+                discount=_NO_VALUES,
+                next_items=timing.single_next_items,
+                popularity=timing.popularity,
+                multipliers=(discount * timing.momentum**settings.trend).astype(np.float32),
+            )
+        return cls(data, settings, users, items, timing, repeats, median_degree(data), model)
 
     def layers(self) -> dict[str, Layer]:
         return {"user": self.users, "item": self.items}
@@ -98,61 +137,135 @@ class FittedBalancedWalk(Fitted):
         return chosen
 
     def stored(self) -> Stored:
-        networks = {"network": self.users.network, "item_network": self.items.network}
-        return {"in_effect": self.settings._asdict(), **networks}
+        stored: Stored = {
+            "in_effect": self.settings._asdict(),
+            "network": self.users.network,
+            "item_network": self.items.network,
+        }
+        if self.timing is not None:
+            stored["trend_coefficients"] = self.timing.coefficients
+            stored["forecast"] = self.timing.forecast
+            stored["next_items"] = self.timing.next_items
+        if self.repeats is not None:
+            stored["repeat_coefficients"] = self.repeats.coefficients
+            stored["repeat_window"] = self.repeats.window
+        if self.staleness is not None:
+            stored |= {f"stale_{name}": value for name, value in self.staleness._asdict().items()}
+        return stored
+
+    def popularity(self) -> Array:
+        return super().popularity() if self.timing is None else self.timing.forecast
+
+    def scores_repeats(self) -> bool:
+        return self.repeats is not None
 
     def block_height(self) -> int:
         return 32
 
-    def _edges(self, query: Query) -> Rows:
+    def kernel_users(self, query: Query) -> blend.Users:
+        """The users of a query in the kernel's form."""
         if query.edges is not None:
-            return query.edges
-        if query.users is None:
-            return newcomer_edges(self.users, query.links)
-        return self.users.rows(query.users)
+            edges = query.edges
+        elif query.users is None:
+            edges = newcomer_edges(self.users, query.links)
+        else:
+            edges = self.users.rows(query.users)
 
-    def _shares(self, query: Query) -> Array:
-        """For each user, the length that each of the three parts is scaled to."""
-        item_weight = self.settings.item_weight
-        shares = np.array([1 - item_weight, item_weight, item_weight * self.settings.depth])
-        activity = np.maximum(query.links.lengths, 1) / self.median_degree
-        return np.asarray(shares * activity[:, None] ** _ACTIVITY_POWERS)
+        if self.timing is None:
+            recent = Rows.empty(query.links.height, query.links.width)
+        elif query.users is None:
+            recent = recent_items(first_purchases(history_timeline(self.data, query)))
+        else:
+            recent = self.timing.recent.take(query.users)
+
+        degrees = query.links.lengths
+        activity = np.maximum(degrees, 1) / self.median_degree
+        shares = self.settings.shares() * activity[:, None] ** _ACTIVITY_POWERS
+        # With no link, the list is topped up by the forecast itself.
+        shares[degrees == 0, blend.POPULARITY] = 0
+        edges = edges.as_shares().astype(np.float32)
+        return blend.Users(edges, query.links, recent.astype(np.float32), shares)
 
     def _blend(self, query: Query) -> _Blend:
-        edges = self._edges(query).as_shares()
+        users = self.kernel_users(query)
         height = query.links.height
         width = query.links.width
-        scratch = blend.make_scratch(width, int(query.links.lengths.max()))
-        factors = np.empty((height, 3), np.float32)
+        scratch = blend.make_scratch(self.model, users)
+        factors = np.zeros((height, blend.POPULARITY), np.float32)
         scores = np.empty(height * width + LANES, np.float32)
-        sources = blend.blend(
-            edges.astype(np.float32),
-            query.links,
-            self.data.links.rows.astype(np.float32),
-            self.discount,
-            self.from_items,
-            self._shares(query),
-            SECOND_STEP_SOURCES,
-            scratch,
-            factors,
-            scores,
-        )
+        sources = blend.blend(self.model, users, scratch, factors, scores)
         rows = scores[:-LANES].reshape(height, width)
-        return _Blend(rows, edges, factors, scratch.found[:sources])
+        return _Blend(rows, users, factors, scratch.found[:sources])
+
+    def _repeats_for(self, query: Query) -> tuple[Repeats, Array]:
+        """The chances that hold for these users, and the users' rows in them."""
+        known = self.repeats
+        assert known is not None
+        if query.users is not None:
+            return known, query.users
+        purchases = history_timeline(self.data, query, known.now - known.window)
+        return Repeats.of(purchases, known.coefficients, known.window, known), np.zeros(1, np.int64)
 
     def score(self, query: Query) -> Block:
-        return Rows.from_dense(self._blend(query).scores)
+        scores = self._blend(query).scores
+        if self.repeats is not None and query.links.size:
+            repeats, rows = self._repeats_for(query)
+            chances = repeats.chances.take(rows)
+            scores[chances.row_numbers(), chances.indices] = self.settings.repeats * chances.data
+        return Rows.from_dense(scores)
 
     def explain(self, query: Query, item: int) -> list[Parts]:
-        _, edges, factors, sources = self._blend(query)
-        user_factor, item_factor, second_step_factor = factors[0]
-        has_item = np.isin(edges.indices, self.data.links.columns.row(item))
-        by_neighbor = user_factor * self.discount[item] * edges.values * has_item
+        if self.repeats is not None and item in query.links.indices:
+            return [self._explain_repeat(query, item)]
+        _, users, factors, sources = self._blend(query)
+        parts = self._parts(users, factors[0], sources, item)
+        if self.timing is None:
+            return parts
+        # The trend multiplies the whole score. Its part is what that adds, or takes away.
+        momentum = float(self.timing.momentum[item])
+        trend = momentum**self.settings.trend
+        discount = self.model.multipliers[item] / trend
+        parts = [part._replace(contributions=discount * part.contributions) for part in parts]
+        added = (trend - 1) * sum(part.contributions.sum() for part in parts)
+        reason = wording.trend(momentum, trend)
+        return [*parts, Parts("trend", np.array([item]), np.array([added]), [reason])]
 
-        own = query.links.indices
-        into_item = self.into_items.take(np.array([item])).to_dense()[0].astype(np.float64)
-        from_sources = np.zeros(len(into_item))
-        from_sources[sources] = into_item[sources]
-        second_step = self.from_items.take(own).scale_columns(from_sources).row_sums()
-        by_own_item = item_factor * into_item[own] + second_step_factor * second_step
-        return [Parts("user", edges.indices, by_neighbor), Parts("item", own, by_own_item)]
+    def _parts(self, users: blend.Users, factors: Array, sources: Array, item: int) -> list[Parts]:
+        model = self.model
+        edges = users.edges
+        has_item = np.isin(edges.indices, self.data.links.columns.row(item))
+        discount = model.discount[item] if len(model.discount) else 1.0
+        by_neighbor = factors[blend.NEIGHBORS] * discount * edges.values * has_item
+
+        own = users.links.indices
+        from_own = model.from_items.take(own)
+        from_sources = np.zeros(from_own.width)
+        from_sources[sources] = model.from_items.take(sources.astype(np.int64)).column(item)
+        by_own_item = factors[blend.OWN_ITEMS] * from_own.column(item)
+        by_own_item += factors[blend.SECOND_STEP] * from_own.scale_columns(from_sources).row_sums()
+        parts = [Parts("user", edges.indices, by_neighbor), Parts("item", own, by_own_item)]
+        if self.timing is None:
+            return parts
+
+        recent = users.recent
+        for kind, part, onward in (
+            ("recent", blend.RECENT_ITEMS, model.from_items),
+            ("follows", blend.NEXT_ITEMS, model.next_items),
+        ):
+            weights = onward.take(recent.indices).column(item)
+            parts.append(Parts(kind, recent.indices, factors[part] * recent.data * weights))
+        popular = users.shares[:, blend.POPULARITY] * model.popularity[item]
+        reason = wording.popular(int(self.timing.fans[item]))
+        return [*parts, Parts("popular", np.array([item]), popular, [reason])]
+
+    def _explain_repeat(self, query: Query, item: int) -> Parts:
+        repeats, (row,) = self._repeats_for(query)
+        entry = repeats.chances.indptr[row] + np.searchsorted(repeats.chances.row(row), item)
+        chance = float(repeats.chances.data[entry])
+        since = float(repeats.last_ages[entry]) * repeats.window
+        reason = wording.repeat(
+            self.data, int(repeats.counts[entry]), since, chance, repeats.window
+        )
+        return Parts(
+            "repeat", np.array([item]), np.array([self.settings.repeats * chance]), [reason]
+        )

@@ -16,11 +16,13 @@ from simnet._runtime.files import PathLike
 from simnet.errors import SimnetError
 from simnet.interactions.data import Interactions, check_data
 from simnet.interactions.ids import Id, Ids
+from simnet.networks.given import read_given
 from simnet.networks.sides import row_of
 from simnet.recommenders import lists, tables
+from simnet.recommenders.also_bought import also_bought_table
 from simnet.recommenders.explanations import explanation_table
 from simnet.recommenders.fitted import Fitted, Stored, Training
-from simnet.recommenders.history import HistoryLike, one_row, read_history
+from simnet.recommenders.history import HistoryLike, read_history
 from simnet.recommenders.layer import Layer
 from simnet.recommenders.lists import Exclusions, ListOptions
 from simnet.recommenders.query import Query
@@ -65,6 +67,18 @@ class Recommender(Configurable):
     def _restore(self, data: Interactions, stored: Stored) -> Fitted:
         """Undo `Fitted.stored`."""
         return self._learn(Training(data))
+
+    def _updated(self, data: Interactions) -> Fitted:
+        """The state for data that extends the fitted data. By default it is a new fit."""
+        networks = {
+            kind: read_given(layer.graph(), data, kind, "weight")
+            for kind, layer in _graph_layers(self).items()
+        }
+        return self._learn(Training(data, networks))
+
+    def _suits(self, data: Interactions) -> bool:
+        """Whether what was learnt answers the question that `data`'s split asks."""
+        return True
 
     def _fit(self, training: Training) -> Self:
         self._check()
@@ -172,6 +186,40 @@ class Recommender(Configurable):
         with on_cluster(client):
             return self._fit(Training(check_data(data)))
 
+    def update(self, more: Any, *, client: Any = None) -> Self:
+        """Make a model that also knows of new events, users and items.
+
+        The default method keeps its settings and renews only the edges that have gone stale,
+        which is much quicker than a fit. Other methods fit again. This model stays as it is.
+
+        Parameters
+        ----------
+        more : Interactions, frame or path
+            The new events, as `Interactions.extend` takes them.
+        client : dask.distributed.Client, optional
+            A cluster to do the work on.
+
+        Returns
+        -------
+        Recommender
+            A new fitted model.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> import simnet as sn
+        >>> model = sn.method().fit(sn.datasets.sample())
+        >>> today = pd.DataFrame({"user": 401, "item": [1, 7], "rating": 5, "timestamp": 1.7e9})
+        >>> len(model.update(today).recommend(401))
+        10
+        """
+        data = self.data.extend(more)
+        model = self.with_settings()
+        with on_cluster(client):
+            model._fitted = self._updated(data)
+        model._lacks_its_graph = False
+        return model
+
     def recommend(
         self,
         users: Ids | None = None,
@@ -196,7 +244,8 @@ class Recommender(Configurable):
         candidates : list of items, optional
             The only items allowed, such as those in stock.
         keep_seen : bool, default False
-            Lets the items that a user likes back in. Disliked ones always stay out.
+            Lets the items that a user likes back in. Disliked ones always stay out. Where the
+            data has dated repeats, the default method ranks them by the chance of another.
         client : dask.distributed.Client, optional
             A cluster to score the users on.
 
@@ -205,6 +254,7 @@ class Recommender(Configurable):
         pandas.DataFrame
             ``user``, ``rank``, ``item``, ``score``, ``source`` and, if the data has labels,
             ``label``. Rows with a score of 0 top up the list: their source is "popular".
+            An item that is ranked as a repeat has the source "repeat".
 
         Examples
         --------
@@ -268,7 +318,8 @@ class Recommender(Configurable):
         history : list, mapping, pandas.Series, pandas.DataFrame or matrix row
             The items that the newcomer likes. Or their ratings or counts: by item, as a table
             such as ``data.history`` gives, or as a row with a value for each of ``data.items``.
-            The data's own rule then says which are likes.
+            The data's own rule then says which are likes. Dates come in a table's column
+            ``timestamp``, or as the values by item.
         n, exclude, candidates, keep_seen
             As in `recommend`.
 
@@ -326,7 +377,8 @@ class Recommender(Configurable):
             where ``kind`` is "item", one of the user's own items, with its title in ``titles``.
             For a neighbour, ``has_item`` says whether they like the item themselves, ``shared``
             counts the items that both like, ``shared_items`` lists those from the rarest, and
-            ``titles`` names the first three.
+            ``titles`` names the first three. With time there are also the kinds "recent",
+            "follows", "popular", "trend" and "repeat". ``reason`` says each row in words.
 
         Examples
         --------
@@ -361,7 +413,7 @@ class Recommender(Configurable):
         >>> sorted(model.explain_for([1, 7], item=13)["via"])
         [1, 7]
         """
-        query = Query(one_row(read_history(self.data, history).liked, len(self.data.items)))
+        query = read_history(self.data, history).query
         return explanation_table(fitted_state(self), query, item)
 
     def audience(self, item: Id, n: int = 10) -> pd.DataFrame:
@@ -432,6 +484,47 @@ class Recommender(Configurable):
         3
         """
         return tables.similar_table(fitted_state(self), "item", item, n)
+
+    def also_bought(
+        self,
+        items: Ids | None = None,
+        n: int = 10,
+        *,
+        exclude: Ids | None = None,
+        candidates: Ids | None = None,
+        client: Any = None,
+    ) -> pd.DataFrame:
+        """List, for many items or all, the other items that go with each.
+
+        Each list starts as `similar_items` does, and is topped up by cosine where the model's
+        own network has too few of the items that are allowed.
+
+        Parameters
+        ----------
+        items : id or list of ids or labels, optional
+            By default, every item.
+        n : int, default 10
+            The most to list for each.
+        exclude, candidates : list of items, optional
+            Items never to list, and the only ones to list, such as those in stock.
+        client : dask.distributed.Client, optional
+            A cluster to do the work on.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``item``, ``rank``, and the item that is ``also`` bought, both with their labels; its
+            ``weight``, the number of ``shared`` buyers, and the weight's ``source``.
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> model = sn.method().fit(sn.datasets.sample())
+        >>> len(model.also_bought([1, 7, 13], n=5, candidates=range(1, 100)))
+        15
+        """
+        with on_cluster(client):
+            return also_bought_table(fitted_state(self), items, n, exclude, candidates)
 
     def graph(self) -> nx.Graph:
         """Give the user network that the model scores on.

@@ -88,6 +88,10 @@ class Fitted:
         """How popular each item is. It settles ties, and tops up a list that scores cannot fill."""
         return self.data.links.columns.lengths
 
+    def scores_repeats(self) -> bool:
+        """Whether the score of a user's own item is that of taking it again."""
+        return False
+
     def block_height(self) -> int:
         """How many users `score` is best given at a time."""
         return LANES

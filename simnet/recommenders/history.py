@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
@@ -16,15 +17,18 @@ from simnet.errors import ParameterError, SimnetWarning
 from simnet.interactions.data import Interactions
 from simnet.interactions.ids import Id, Ids, as_list
 from simnet.interactions.reading.names import rank
+from simnet.interactions.reading.times import times_like
+from simnet.recommenders.query import Query
 
 HistoryLike: TypeAlias = Ids | Mapping[Any, Any] | pd.Series | pd.DataFrame | sp.sparray
 _HIGHEST_USUAL_RATING = 10
+_DATES = (datetime.date, np.datetime64)
 
 
 class History(NamedTuple):
-    """The positions of the items that a newcomer likes, and of those rated too low for that."""
+    """A newcomer's likes as a query, and the positions of the items rated too low for a like."""
 
-    liked: Array
+    query: Query
     disliked: Array
 
 
@@ -137,11 +141,15 @@ def _are_liked(data: Interactions, values: Array, *, has_zeros: bool) -> Array:
 
 
 def _as_frame(data: Interactions, given: HistoryLike) -> pd.DataFrame:
-    """Any history as a table with a column ``item``, and maybe ``value`` or ``link``."""
+    """Any history as a table with a column ``item``, and maybe ``value``, ``time`` or ``link``."""
     if isinstance(given, pd.DataFrame):
         return _standard_frame(given)
     if isinstance(given, Mapping):
-        return pd.DataFrame({"item": pd.Series(list(given), dtype=object), "value": given.values()})
+        are_dates = len(given) > 0 and all(isinstance(value, _DATES) for value in given.values())
+        items = pd.Series(list(given), dtype=object)
+        return pd.DataFrame({"item": items, "time" if are_dates else "value": given.values()})
+    if isinstance(given, pd.Series) and given.dtype.kind == "M":
+        return pd.DataFrame({"item": given.index, "time": given.array})
     if not isinstance(given, pd.Series) and not sp.issparse(given):
         given = as_list(given)  # it may be a generator, which can be read only once
     if isinstance(given, pd.Series) and _holds_values(data, given, "the history"):
@@ -167,6 +175,7 @@ def _standard_frame(frame: pd.DataFrame) -> pd.DataFrame:
     names = {
         "item": item,
         "value": column_named(frame, "rating", "count"),
+        "time": column_named(frame, "timestamp"),
         "link": "link" if "link" in frame else None,
     }
     return pd.DataFrame({new: frame[old] for new, old in names.items() if old is not None})
@@ -181,17 +190,35 @@ def read_history(data: Interactions, given: HistoryLike) -> History:
         raise unknown
     frame = frame.assign(item=item_positions(data, items, "the history"))
     frame = frame[frame["item"] >= 0]
+    if "time" in frame:
+        times = times_like(data.reading, frame["time"]) if data.events is not None else np.nan
+        frame = frame.assign(time=times)
     if "link" in frame:
         is_liked = frame["link"].to_numpy(bool)
     elif "value" in frame and len(frame):
         values = pd.to_numeric(frame["value"], errors="coerce")
         if values.isna().any():
             raise ParameterError("Each item of the history needs a number as its rating or count.")
-        combine = "sum" if data.reading.value_name == "count" else "max"
-        totals = values.groupby(frame["item"]).transform(combine).to_numpy(np.float64)
-        are_marks = values.dtype.kind == "b" or (totals == 0).any()
-        is_liked = _are_liked(data, totals, has_zeros=bool(are_marks))
+        are_marks = values.dtype.kind == "b" or bool((values == 0).any())
+        frame = frame.assign(value=values.astype(np.float64))
+        is_liked = _are_liked(data, _final_values(data, frame), has_zeros=are_marks)
     else:
         is_liked = np.ones(len(frame), bool)
+
     positions = frame["item"].to_numpy(np.int64)
-    return History(np.unique(positions[is_liked]), np.unique(positions[~is_liked]))
+    query = Query(one_row(positions[is_liked], len(data.items)))
+    if "time" in frame:
+        # A return is no purchase, even of an item that they kept some of.
+        counted = is_liked & (frame["value"].to_numpy() > 0 if "value" in frame else True)
+        query = query._replace(events=(positions[counted], frame["time"].to_numpy()[counted]))
+    return History(query, np.unique(positions[~is_liked]))
+
+
+def _final_values(data: Interactions, frame: pd.DataFrame) -> Array:
+    """For each row, its item's total count; or its latest rating, and among those the highest."""
+    if data.reading.value_name == "count":
+        return np.asarray(frame.groupby("item")["value"].transform("sum"))
+    in_order = frame.sort_values(
+        [name for name in ("time", "value") if name in frame], na_position="first"
+    )
+    return np.asarray(in_order.groupby("item")["value"].last()[frame["item"]])

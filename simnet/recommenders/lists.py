@@ -18,7 +18,7 @@ from simnet._runtime.memory import require_memory
 from simnet._typing import Array
 from simnet.errors import ParameterError, check_count
 from simnet.interactions.data import Interactions
-from simnet.interactions.ids import Id, Ids, as_list, locate
+from simnet.interactions.ids import Id, Ids, as_list, find, locate, unknown_error
 from simnet.recommenders.fitted import Fitted
 from simnet.recommenders.history import (
     HistoryLike,
@@ -71,9 +71,12 @@ def _excluded_pairs(data: Interactions, exclude: Mapping[Id, Ids] | pd.DataFrame
         by_user = {user: as_list(items) for user, items in exclude.items()}
         users = [user for user, items in by_user.items() for _ in items]
         items = [item for items in by_user.values() for item in items]
-    rows = locate(data.users, users, "user")
+    rows = find(data.users, users)
+    if len(rows) and (rows < 0).all():
+        raise unknown_error(data.users, users, "user")
     columns = item_positions(data, items, "exclude")
-    known = columns >= 0
+    # A user whom the data lacks gets no list, and so has nothing to bar.
+    known = (rows >= 0) & (columns >= 0)
     return sp.csr_array((np.ones(known.sum()), (rows[known], columns[known])), data.shape)
 
 
@@ -105,6 +108,11 @@ def list_tables(
         f"Lists of {rule.length:,} for {len(rows):,} users",
         "Ask for fewer, or stream them to Parquet parts.",
     )
+
+    def table(blocks: list[tuple[Array, Array]], rows: Array) -> pd.DataFrame:
+        own = fitted.data.links.rows.take(rows) if options.keep_seen else None
+        return _list_table(fitted, *_joined(blocks), rows, own)
+
     with on_cluster(client):
         if entries <= part_rows:
             blocks = fitted.lists(rows, rule, is_local=client is None)
@@ -118,22 +126,21 @@ def list_tables(
             done += len(items)
             if (done - first) * rule.length >= part_rows and done < len(rows):
                 with on_this_machine():  # the caller's own work, between parts
-                    yield _list_table(fitted, *_joined(part), rows[first:done])
+                    yield table(part, rows[first:done])
                 part = [no_lists]
                 first = done
-    yield _list_table(fitted, *_joined(part), rows[first:])
+    yield table(part, rows[first:])
 
 
 def newcomer_table(fitted: Fitted, history: HistoryLike, options: ListOptions) -> pd.DataFrame:
     """The table of `Recommender.recommend_for`."""
     width = len(fitted.data.items)
-    liked, disliked = read_history(fitted.data, history)
+    query, disliked = read_history(fitted.data, history)
+    liked = query.links.indices
     hidden = one_row(disliked if options.keep_seen else np.append(liked, disliked), width)
-    scores = Rows.empty(1, width)
-    if len(liked):
-        scores = as_rows(fitted.score(Query(one_row(liked, width))))
+    scores = as_rows(fitted.score(query)) if len(liked) else Rows.empty(1, width)
     rule = _list_rule(fitted, hidden, options)
-    return _list_table(fitted, *rule.best(scores, np.zeros(1, np.int64)), None)
+    return _list_table(fitted, *rule.best(scores, np.zeros(1, np.int64)), None, query.links)
 
 
 def lists_through(fitted: Fitted, user: int, edges: sp.csr_array, n: int) -> tuple[Array, Array]:
@@ -152,16 +159,21 @@ def _joined(blocks: list[tuple[Array, Array]]) -> tuple[Array, Array]:
     return np.concatenate(items), np.concatenate(scores)
 
 
-def _list_table(fitted: Fitted, items: Array, scores: Array, users: Array | None) -> pd.DataFrame:
-    """A row for each entry of the lists. A newcomer's list has no `users`."""
+def _list_table(
+    fitted: Fitted, items: Array, scores: Array, users: Array | None, own: Rows | None
+) -> pd.DataFrame:
+    """A row for each entry. A newcomer has no `users`, and lists without repeats need no `own`."""
     data = fitted.data
     row, place = np.nonzero(items >= 0)
     listed = items[row, place]
     score = scores[row, place]
     columns: dict[str, Any] = {} if users is None else {"user": data.users.take(users[row])}
     columns |= {"rank": place + 1, "item": data.items.take(listed), "score": score}
-    sources = pd.Index([fitted.source, "popular"])
-    columns["source"] = sources.take((score == 0).astype(np.intp))
+    sources = np.zeros(len(score), np.intp)
+    if own is not None and fitted.scores_repeats():
+        sources[own.holds(items)[row, place]] = 1
+    sources[score == 0] = 2
+    columns["source"] = pd.Index([fitted.source, "repeat", "popular"]).take(sources)
     if data.labels is not None:
         columns["label"] = data.labels.array.take(listed)
     return pd.DataFrame(columns, copy=False)

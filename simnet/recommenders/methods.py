@@ -14,6 +14,7 @@ from simnet.recommenders.ease import EASE
 from simnet.recommenders.itemknn import ItemKNN
 from simnet.recommenders.low_rank import NMF, SVD
 from simnet.recommenders.popular import Popular
+from simnet.recommenders.recent import BuyAgain, Trending
 from simnet.recommenders.rp3beta import RP3Beta
 from simnet.recommenders.storage import read_model_file
 from simnet.recommenders.vote import Vote
@@ -37,6 +38,8 @@ METHODS: dict[str, Callable[[], Recommender]] = {
     "itemknn": ItemKNN,
     "rp3beta": RP3Beta,
     "ease": EASE,
+    "trending": Trending,
+    "buy_again": BuyAgain,
 }
 Method = str | Recommender
 
@@ -49,7 +52,7 @@ def method(name: str = DEFAULT_METHOD, **settings: Any) -> Recommender:
     name : str, default "balanced"
         One of `METHODS`. Gan's walks are "rwpl", "rwnn" and "rwtf", and the votes "usim", "uspl",
         "usnn" and "ustf"; Liu's is "mcf". The baselines are "probs", "nmf", "svd", "popular",
-        "itemknn", "rp3beta" and "ease".
+        "itemknn", "rp3beta" and "ease"; and for dated data "trending" and "buy_again".
     **settings
         Changes to the method's settings, which differ from one to the next.
         ``help(sn.method(name))`` describes them.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from simnet._engine.rows import Rows
 from simnet._typing import Array
@@ -20,11 +20,14 @@ class Query(NamedTuple):
         Their rows in the model's data. Newcomers have none.
     edges
         If given, these replace the weights from the users to their neighbours.
+    events
+        For a newcomer with dates: the item and the time of each purchase.
     """
 
     links: Rows
     users: Array | None = None
     edges: Rows | None = None
+    events: tuple[Array, Array] | None = None
 
     @classmethod
     def of_users(cls, data: Interactions, users: Array) -> Query:
@@ -33,8 +36,13 @@ class Query(NamedTuple):
 
 
 class Parts(NamedTuple):
-    """Contributions to one score. `via` holds the position of what each comes through."""
+    """Contributions to one score, of one kind.
 
-    kind: Literal["user", "item", "factor"]
+    `via` holds the position of what each comes through: a user, a factor, or else an item.
+    `reasons` say each in words, where its kind and its title do not.
+    """
+
+    kind: str
     via: Array
     contributions: Array
+    reasons: list[str] | None = None

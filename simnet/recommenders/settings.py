@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, fields
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -23,6 +23,9 @@ def evenly_spaced(low: float, high: float, count: int) -> list[float]:
 class Configurable:
     """A dataclass whose fields are a method's settings."""
 
+    # Whether it scores only a user's own items, so that only a split with repeats can judge it.
+    _scores_only_repeats: ClassVar[bool] = False
+
     def __post_init__(self) -> None:
         self.name = type(self).__name__
         # The settings that came with the method's name, and that the user did not choose.
@@ -39,6 +42,14 @@ class Configurable:
     def _settings_for(self, data: Interactions) -> dict[str, Any]:
         """The settings that a fit on `data` would use, from which `tune` starts."""
         return self.settings
+
+    def _predicts_the_future(self, data: Interactions) -> bool:
+        """Whether a fit on `data` would use its dates, so that `tune` must validate by time."""
+        return False
+
+    def _for_tuning(self, train: Interactions) -> Self:
+        """The model to tune on this split: one that a fit on all the data would match."""
+        return self
 
     def _copy(self, changes: dict[str, Any]) -> Self:
         return type(self)(**(self.settings | changes))

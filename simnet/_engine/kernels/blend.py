@@ -14,24 +14,49 @@ from simnet._engine.kernels.selection import cut_key, lower_bound
 from simnet._engine.rows import Rows
 from simnet._typing import Array
 
+# The parts of a score. Without time there are only the first three.
+NEIGHBORS, OWN_ITEMS, SECOND_STEP, RECENT_ITEMS, NEXT_ITEMS, POPULARITY = range(6)
+
+
+class Model(NamedTuple):
+    """What all users' scores are made from, in single precision."""
+
+    links: Rows
+    discount: Array  # of each item, in the part through neighbours
+    from_items: Rows  # the item layer: row j holds what item j adds to each item
+    sources: int  # how many of the first step's best items the second step leaves from
+    next_items: Rows
+    popularity: Array
+    multipliers: Array  # of each item's whole score; empty without time
+
+
+class Users(NamedTuple):
+    """A block of users, with a row of each field for each."""
+
+    edges: Rows
+    links: Rows
+    recent: Rows
+    shares: Array  # the length that each part is scaled to
+
 
 class Scratch(NamedTuple):
     """Working arrays in single precision, padded to whole lanes."""
 
-    parts: Array  # three rows of scores, zero between users
-    own_scores: Array  # three rows: the scores of the user's own items, while they are set aside
+    parts: Array  # a row of scores for each part but popularity, zero between users
+    own_scores: Array  # the scores of the user's own items, while they are set aside
     shortlist: Array
     keys: Array  # `shortlist`, seen as integers
     found: Array
 
 
-def make_scratch(items: int, most_links: int) -> Scratch:
-    """Working arrays for users with up to `most_links` links."""
-    padded = (items // LANES + 1) * LANES
+def make_scratch(model: Model, users: Users) -> Scratch:
+    """Working arrays for these users."""
+    parts = POPULARITY if len(model.multipliers) else RECENT_ITEMS
+    padded = (model.links.width // LANES + 1) * LANES
     shortlist = np.empty(padded, np.float32)
     return Scratch(
-        parts=np.zeros((3, padded), np.float32),
-        own_scores=np.empty((3, most_links), np.float32),
+        parts=np.zeros((parts, padded), np.float32),
+        own_scores=np.empty((parts, users.links.lengths.max()), np.float32),
         shortlist=shortlist,
         keys=shortlist.view(np.int32),
         found=np.empty(padded, np.uint32),
@@ -49,7 +74,8 @@ def _length(values: Array) -> float:
 @helper
 def _set_aside(scores: Array, own: Array, kept: Array) -> None:
     for slot in range(len(own)):
-        kept[slot], scores[own[slot]] = scores[own[slot]], 0
+        kept[slot] = scores[own[slot]]
+        scores[own[slot]] = 0
 
 
 @helper
@@ -62,63 +88,112 @@ def _strongest(scores: Array, wanted: int, scratch: Scratch) -> int:
         bits = lanes.at_least(lanes.load(scores, start), floor)
         while bits:
             lane, bits = lanes.pop_lowest(bits)
-            found[count], shortlist[count] = start + lane, scores[start + lane]
+            found[count] = start + lane
+            shortlist[count] = scores[start + lane]
             count += 1
-    cut, kept = cut_key(keys, count, wanted, 64) if count > wanted else 0, 0
+    cut = cut_key(keys, count, wanted, 64) if count > wanted else 0
+    kept = 0
     for slot in range(count):
         found[kept] = found[slot]
         kept += keys[slot] >= cut
     return kept
 
 
+@helper
+def _fill_parts(model: Model, users: Users, row: int, scratch: Scratch, factors: Array) -> int:
+    """Compute one user's parts, and the `factors` that scale each to its share.
+
+    A part's length is taken over the items that the user has no link to. Returns the number of
+    the second step's sources, which start `scratch.found`.
+    """
+    parts = scratch.parts
+    shares = users.shares[row]
+    own = users.links.indices[users.links.indptr[row] : users.links.indptr[row + 1]]
+    by_neighbors = parts[NEIGHBORS]
+    for entry in entries(users.edges.indptr, row):
+        add_row(model.links, users.edges.indices[entry], users.edges.data[entry], by_neighbors)
+    for item in range(len(model.discount)):
+        by_neighbors[item] *= model.discount[item]
+    for item in own:
+        add_row(model.from_items, item, np.float32(1), parts[OWN_ITEMS])
+    for part in range(RECENT_ITEMS, len(parts)):
+        onward = model.from_items if part == RECENT_ITEMS else model.next_items
+        if shares[part]:
+            for entry in entries(users.recent.indptr, row):
+                add_row(onward, users.recent.indices[entry], users.recent.data[entry], parts[part])
+
+    sources = 0
+    for part in range(len(parts)):
+        if part == SECOND_STEP and shares[part]:
+            sources = _strongest(parts[OWN_ITEMS], model.sources, scratch)
+            for item in scratch.found[:sources]:
+                add_row(model.from_items, item, parts[OWN_ITEMS, item], parts[part])
+        _set_aside(parts[part], own, scratch.own_scores[part])
+        length = _length(parts[part]) if shares[part] else 0.0
+        factors[part] = shares[part] / length if length > 0 else 0.0
+    for part in range(len(parts)):
+        for slot in range(len(own)):
+            parts[part, own[slot]] = scratch.own_scores[part, slot]
+    return sources
+
+
+@helper
+def _add_parts(
+    model: Model, parts: Array, factors: Array, popular: float, clear: bool, out: Array
+) -> None:
+    """Write the sum of the scaled parts to `out`, which has room for whole lanes."""
+    for start in range(0, model.links.width, LANES):
+        total = lanes.zeros(out)
+        for part in range(len(parts)):
+            total = lanes.add_scaled(total, factors[part], lanes.load(parts[part], start))
+            if clear:
+                lanes.store(parts[part], start, lanes.zeros(out))
+        lanes.store(out, start, total)
+    share = np.float32(popular)
+    for item in range(len(model.multipliers)):
+        out[item] = (out[item] + share * model.popularity[item]) * model.multipliers[item]
+
+
 @kernel
-def blend(
-    edges: Rows,
-    own_links: Rows,
-    links: Rows,
-    discount: Array,
-    items: Rows,
-    shares: Array,
-    sources: int,
-    scratch: Scratch,
-    factors: Array,
-    out: Array,
-) -> int:
+def blend(model: Model, users: Users, scratch: Scratch, factors: Array, out: Array) -> int:
     """Write each user's scores to `out`, and the multipliers of their parts to `factors`.
 
-    The parts are ``edges @ links * discount``, ``own_links @ items``, and one more step from the
-    best `sources` new items of that. Each is scaled to its length in the user's row of `shares`,
-    over the items that they have no link to.
-    Returns how many sources the last user had: they start `scratch.found`.
-    `out` is flat, with 64 spare places at its end.
+    `out` is flat, with 64 spare places at its end. Returns the number of the last user's sources.
     """
-    by_user, by_item, onward = scratch.parts[0], scratch.parts[1], scratch.parts[2]
-    count = 0
+    sources = 0
     for row in range(len(factors)):
-        own = own_links.indices[own_links.indptr[row] : own_links.indptr[row + 1]]
-        for entry in entries(edges.indptr, row):
-            add_row(links, edges.indices[entry], edges.data[entry], by_user)
-        for item in range(len(discount)):
-            by_user[item] *= discount[item]
-        for item in own:
-            add_row(items, item, np.float32(1), by_item)
-        for part in range(3):
-            if part == 2 and shares[row, 2]:
-                count = _strongest(by_item, sources, scratch)
-                for item in scratch.found[:count]:
-                    add_row(items, item, by_item[item], onward)
-            _set_aside(scratch.parts[part], own, scratch.own_scores[part])
-            length = _length(scratch.parts[part]) if shares[row, part] else 0.0
-            factors[row, part] = shares[row, part] / length if length > 0 else 0.0
-        for part in range(3):
-            for slot in range(len(own)):
-                scratch.parts[part, own[slot]] = scratch.own_scores[part, slot]
-        for start in range(0, links.width, LANES):
-            total = lanes.zeros(out)
-            for part in range(3):
-                total = lanes.add_scaled(
-                    total, factors[row, part], lanes.load(scratch.parts[part], start)
-                )
-                lanes.store(scratch.parts[part], start, lanes.zeros(out))
-            lanes.store(out, row * links.width + start, total)
-    return count
+        sources = _fill_parts(model, users, row, scratch, factors[row])
+        scores = out[row * model.links.width :]
+        _add_parts(model, scratch.parts, factors[row], users.shares[row, POPULARITY], True, scores)
+    return sources
+
+
+@kernel
+def best_parts(
+    model: Model,
+    users: Users,
+    wanted: int,
+    scratch: Scratch,
+    factors: Array,
+    scores: Array,
+    items: Array,
+    values: Array,
+) -> None:
+    """Write each user's `wanted` best new `items`, and the `values` of their scaled parts.
+
+    `scores` is as long as a row of the scratch parts, and starts as zeros.
+    """
+    parts = scratch.parts
+    for row in range(len(items)):
+        _fill_parts(model, users, row, scratch, factors)
+        _add_parts(model, parts, factors, users.shares[row, POPULARITY], False, scores)
+        for entry in entries(users.links.indptr, row):
+            scores[users.links.indices[entry]] = 0
+        for slot in range(min(_strongest(scores, wanted, scratch), items.shape[1])):
+            item = scratch.found[slot]
+            items[row, slot] = item
+            for part in range(len(parts)):
+                values[part, row, slot] = factors[part] * parts[part, item]
+        for part in range(len(parts)):
+            for start in range(0, parts.shape[1], LANES):
+                lanes.store(parts[part], start, lanes.zeros(scores))

@@ -42,7 +42,7 @@ def _count_overlaps(members: Array, links: Rows, seen: Array, gram: Array) -> No
 
 @kernel
 def fit_weights(
-    first: int,
+    targets: Array,
     nearest: Rows,
     links: Rows,
     penalty: float,
@@ -51,7 +51,7 @@ def fit_weights(
     gram: Array,
     out: Array,
 ) -> None:
-    """For the rows from `first`, write the weight of each of their `nearest` rows to `out`.
+    """For the rows `targets`, write the weight of each of their `nearest` rows to `out`.
 
     The weights w minimise ``|row - sum of w * neighbour|^2 + penalty * |w|^2`` with ``w >= 0``.
     Each is solved for in turn, the others held, until none moves.
@@ -61,7 +61,7 @@ def fit_weights(
         weights = out[start : start + size]
         for slot in range(size):
             members[slot], weights[slot] = nearest.indices[start + slot], 0
-        members[size] = first + target
+        members[size] = targets[target]
         _count_overlaps(members[: size + 1], links, seen, gram)
         for slot in range(size + 1):
             gram[slot, slot] += penalty

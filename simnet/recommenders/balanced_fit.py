@@ -1,0 +1,163 @@
+"""Fit the balanced walk: settle its open settings, build its layers, and add what dates say."""
+
+from __future__ import annotations
+
+import math
+from functools import cache, cached_property
+from typing import Any, NamedTuple
+
+from simnet._typing import Array
+from simnet.interactions.data import Interactions
+from simnet.networks.network import Network
+from simnet.networks.shared_work import SharedWork
+from simnet.recommenders.balanced_layers import balanced_layers
+from simnet.recommenders.balanced_scores import BalancedSettings, FittedBalancedWalk, median_degree
+from simnet.recommenders.held_out import HeldOut
+from simnet.recommenders.timing import validation
+from simnet.recommenders.timing.parts import Timing
+from simnet.recommenders.timing.repeats import Repeats
+from simnet.recommenders.timing.timeline import (
+    Timeline,
+    has_times,
+    link_timeline,
+    purchase_timeline,
+    require_times,
+)
+from simnet.recommenders.timing.trends import fit_trends
+
+# Data is thin when its median user has fewer links than this.
+_THIN = 10
+_THIN_DATA_CHOICES = {"depth": (0.2, 0.5, 1.0, 2.0), "novelty_boost": (0.0, 0.1, -0.15, -0.3)}
+_FEWEST_VALIDATED_LINKS = 5000
+_MOST_VALIDATED_USERS = 50_000
+# The settings that are fitted when time is used.
+WEIGHTS = ("item_weight", "depth", "novelty_boost", *validation.TIME_WEIGHTS)
+
+
+def by_rule(data: Interactions, given: dict[str, Any]) -> BalancedSettings:
+    """The settings without time. Those that are not `given` follow from the median degree."""
+    median = median_degree(data)
+    settings = BalancedSettings(
+        k=given["k"],
+        item_weight=round(max(0.8 - 0.1 * math.log(median), 0.35), 2),
+        depth=0.5 if median < 48 else 0.0,
+        novelty_boost=round(min(0.14 * math.log(max(median / _THIN, 1)), 0.2), 2),
+        penalty=round(min(max(2.5 * median, 30.0), 80.0), 2),
+    )
+    names = ("item_weight", "depth", "novelty_boost", "penalty")
+    return settings._replace(**{name: given[name] for name in names if name in given})
+
+
+def _sample(data: Interactions) -> Interactions:
+    """As much of the data as validation needs."""
+    is_large = len(data.users) > _MOST_VALIDATED_USERS
+    return data.sample_users(_MOST_VALIDATED_USERS) if is_large else data
+
+
+def timeless_settings(data: Interactions, given: dict[str, Any]) -> BalancedSettings:
+    """`by_rule`, except on thin data: no rule suits all of that, so a few values are tried."""
+    settings = by_rule(data, given)
+    names = [name for name in _THIN_DATA_CHOICES if name not in given]
+    if not names or median_degree(data) >= _THIN:
+        return settings
+    data = _sample(data)
+    if data.n_links < _FEWEST_VALIDATED_LINKS:
+        return settings
+    held_out = HeldOut(data)
+    work = SharedWork()
+
+    @cache  # the winner of one round is also a trial of the next
+    def gain(trial: BalancedSettings) -> float:
+        layers = balanced_layers(held_out.train, trial.k, trial.penalty, work)
+        return held_out.gain(FittedBalancedWalk.of(trial, *layers))
+
+    for name in names:
+        changes: list[dict[str, Any]] = [{name: value} for value in _THIN_DATA_CHOICES[name]]
+        settings = max((settings._replace(**change) for change in changes), key=gain)
+    return settings
+
+
+def may_use_time(data: Interactions, time: bool | None) -> bool:
+    """Whether a fit looks at the dates. A random split asks about gaps, not the future."""
+    if time:
+        require_times(data, "time=True")
+    return bool(time) or (time is None and data.held_out != "random" and has_times(data))
+
+
+class _Dated(NamedTuple):
+    """Data with its links in order of time, and its purchases too if some are repeats."""
+
+    data: Interactions
+    links: Timeline
+    purchases: Timeline | None
+
+    @classmethod
+    def of(cls, data: Interactions) -> _Dated:
+        links = link_timeline(data)
+        has_repeats = data.events is not None and len(data.events.times) > len(data.pairs.is_link)
+        return cls(data, links, purchase_timeline(data) if has_repeats else None)
+
+
+class _Rehearsal:
+    """A fit on all but the latest events, to be judged on those. Its parts are made when needed."""
+
+    def __init__(self, dated: _Dated, settings: BalancedSettings, trends: Array) -> None:
+        self.settings = settings
+        self.trends = trends
+        self.purchases = dated.purchases
+        self.cut = (dated.purchases or dated.links).cut()
+        parts = validation.split_links(dated.data, dated.links, self.cut)
+        self.earlier, self.earlier_links, self.wanted = parts
+
+    @cached_property
+    def layers(self) -> validation.Layers:
+        return balanced_layers(self.earlier, self.settings.k, self.settings.penalty, SharedWork(0))
+
+    @cached_property
+    def timing(self) -> Timing:
+        return Timing.of(self.earlier_links, self.trends)
+
+
+def fit_balanced(
+    data: Interactions,
+    given: dict[str, Any],
+    work: SharedWork,
+    users: Network | None = None,
+    items: Network | None = None,
+) -> FittedBalancedWalk:
+    """Fit with the `given` settings. Layers that are not given are built from the data."""
+    if not may_use_time(data, given.get("time")):
+        settings = timeless_settings(data, given)
+        return FittedBalancedWalk.of(
+            settings, *balanced_layers(data, settings.k, settings.penalty, work, users, items)
+        )
+
+    dated = work.get("dated", lambda: _Dated.of(data))
+    (trends,) = work.get("trends", lambda: (fit_trends(dated.links),))
+    rule = by_rule(data, given)
+    sample = _sample(data)
+    rehearsal = work.get(
+        ("rehearsal", rule.k, rule.penalty),
+        lambda: _Rehearsal(dated if sample is data else _Dated.of(sample), rule, trends),
+    )
+
+    weights = {name: given[name] for name in WEIGHTS if name in given}
+    is_forced = bool(given.get("time"))
+    timed: BalancedSettings | None = rule._replace(time=True, **weights)
+    if not is_forced or len(weights) < len(WEIGHTS):
+        timed = validation.validated_weights(
+            rehearsal.layers, rehearsal.timing, rehearsal.wanted, rule, weights, is_forced=is_forced
+        )
+    settings = timed or timeless_settings(data, given)
+    timing = work.get("timing", lambda: Timing.of(dated.links, trends)) if timed else None
+
+    repeats = None
+    if given.get("repeats") != 0 and dated.purchases and rehearsal.purchases:
+        rehearsed = FittedBalancedWalk.of(settings, *rehearsal.layers, timing and rehearsal.timing)
+        found = validation.validated_repeats(rehearsed, rehearsal.purchases, rehearsal.cut)
+        if found is not None:
+            coefficients, window, weight = found
+            repeats = Repeats.of(dated.purchases, coefficients, window)
+            settings = settings._replace(repeats=given.get("repeats", weight))
+    layers = balanced_layers(data, settings.k, settings.penalty, work, users, items)
+    return FittedBalancedWalk.of(settings, *layers, timing, repeats)

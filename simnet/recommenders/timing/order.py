@@ -1,0 +1,84 @@
+"""The order of each user's items: which are recent, and which item comes next after which."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from simnet._engine.kernels import successors
+from simnet._engine.pruning import best_entries
+from simnet._engine.rows import Rows, offsets
+from simnet._runtime.blocks import run_blocks, spans
+from simnet._typing import Array
+from simnet.recommenders.timing.timeline import Timeline
+
+# A user's item at this place from the latest, which has place 0, counts (1 + place) ** -1.5.
+_RECENCY_POWER = -1.5
+_MOST_RECENT = 20
+# An item taken d places after another counts d ** -0.5, up to ten places.
+_BY_DISTANCE = np.arange(1, 11) ** -0.5
+# What an item that came earlier, at the same moment, and later counts.
+_BY_ORDER = np.array([0.3, 0.65, 1.0])
+_SOURCE_POWER = -0.5
+_TARGET_POWER = -0.3
+_MOST_SUCCESSORS = 100
+_ITEMS_PER_BLOCK = 1024
+
+
+def recent_items(timeline: Timeline) -> Rows:
+    """Each user's latest items, weighted by place. Items of one moment share their mean place."""
+    is_new_moment = (np.diff(timeline.users, prepend=-1) > 0) | (
+        np.diff(timeline.times, prepend=-np.inf) != 0
+    )
+    firsts = np.flatnonzero(is_new_moment)
+    sizes = np.diff(firsts, append=len(timeline.users))
+    later_items = timeline.starts[timeline.users[firsts] + 1] - (firsts + sizes)
+    weights = (1 + later_items + (sizes - 1) / 2) ** _RECENCY_POWER
+    rows = Rows(
+        timeline.starts,
+        timeline.items.astype(np.uint32),
+        weights.astype(np.float32).repeat(sizes),
+        timeline.shape[1],
+    )
+    return rows.keep((later_items < _MOST_RECENT).repeat(sizes))
+
+
+class _Sequences(NamedTuple):
+    timeline: Timeline
+    places: Rows  # row j: where item j stands in the timeline
+
+
+def next_items(timeline: Timeline, items: Array | None = None) -> Rows:
+    """Row j: how strongly each item follows item j, for all the items or for these."""
+    count = len(timeline.items)
+    width = timeline.shape[1]
+    by_place = Rows.one_each(timeline.items, width)
+    sequences = _Sequences(timeline, by_place.transposed() if count else Rows.empty(width, 0))
+    items = np.arange(width) if items is None else items
+    blocks = [items[span] for span in spans(len(items), _ITEMS_PER_BLOCK)] or [items]
+    return Rows.stack(list(run_blocks(_next_block, sequences, blocks, "Order")))
+
+
+def _next_block(sequences: _Sequences, items: Array) -> Rows:
+    timeline = sequences.timeline
+    width = timeline.shape[1]
+    places = sequences.places.take(items)
+    room = int(np.minimum(2 * len(_BY_DISTANCE) * places.lengths, width).sum()) + 1
+    indptr = offsets(np.zeros(len(items), np.int64))
+    counts = Rows(indptr, np.empty(room, np.uint32), np.empty(room), width)
+    successors.count_successors(
+        places,
+        timeline.users.astype(np.int32, copy=False),
+        timeline.items.astype(np.int32, copy=False),
+        timeline.times,
+        _BY_DISTANCE,
+        _BY_ORDER,
+        np.zeros(width),
+        counts,
+    )
+    counts = Rows(indptr, counts.indices[: counts.size], counts.data[: counts.size], width)
+    fans = np.maximum(sequences.places.lengths, 1)
+    weights = counts.scale_columns(fans**_TARGET_POWER)
+    weights = weights.keep(best_entries(weights, _MOST_SUCCESSORS, None, first=None))
+    return weights.scale_rows(fans[items] ** _SOURCE_POWER)
