@@ -15,6 +15,8 @@ from simnet.interactions.data import Interactions
 from simnet.interactions.ids import Id
 from simnet.networks.builder import NetworkBuilder
 from simnet.networks.convert import check_graph
+from simnet.networks.feature_search import FeatureBuilder
+from simnet.networks.features import WeightedFeatures
 from simnet.networks.given import ARRAY_LINKS
 from simnet.networks.network import Network
 from simnet.networks.rule import NetworkRule, rule_among
@@ -26,6 +28,7 @@ def user_network(
     data: Interactions,
     similarity: Similarity = "cosine",
     *,
+    features: WeightedFeatures | None = None,
     k: int | None = None,
     fraction: float | None = None,
     threshold: float | None = None,
@@ -48,6 +51,11 @@ def user_network(
         "cosine", "jaccard", "sorensen", "diffusion" or "degree". Or a function
         ``f(rows, everyone)``: it gets the links of a block of users and of all users as CSR
         arrays, and returns their similarities, dense or sparse. Several threads may call it.
+    features : list of str or dict, optional
+        Compare users by these attributes, and not by their links. The similarity is the mean
+        over the attributes, weighted if a dict gives weights; a missing value counts as 0.
+        Categories and tags are compared by `similarity`, vectors by their cosine, and numbers
+        and dates by ``exp(-gap / mean distance from the median)``.
     k : int, optional
         Each user keeps this many nearest others. Ties go to the lower id.
     fraction : float, optional
@@ -71,6 +79,7 @@ def user_network(
         An edge u -> v says that v is a neighbour of u. It carries ``weight``, ``similarity`` and
         ``shared``, the number of items that both like. Nodes carry their number of ``links``,
         and ``G.graph`` records the rule. The graph is undirected when the rule is symmetric.
+        One from `features` has no ``shared`` and no ``links``.
 
     References
     ----------
@@ -92,14 +101,21 @@ def user_network(
     >>> G = sn.user_network(data, lambda rows, everyone: rows @ everyone.T, k=30)
     >>> G[42][150]["weight"]
     35.0
+
+    Users of about the same age:
+
+    >>> aged = data.with_attributes(users={"age": {1: 20, 2: 61, 3: 24, 4: 58}})
+    >>> list(sn.user_network(aged, features=["age"], k=1)[1])
+    [3]
     """
-    return _whole_graph(data, "user", rule_among(locals()), client)
+    return _whole_graph(data, "user", rule_among(locals()), features, client)
 
 
 def item_network(
     data: Interactions,
     similarity: Similarity = "cosine",
     *,
+    features: WeightedFeatures | None = None,
     k: int | None = None,
     fraction: float | None = None,
     threshold: float | None = None,
@@ -115,7 +131,7 @@ def item_network(
     ----------
     data : Interactions
         Who liked what.
-    similarity, k, fraction, threshold, power, self_loops, idf, lam
+    similarity, features, k, fraction, threshold, power, self_loops, idf, lam
         The rule, as in `user_network`.
     client : dask.distributed.Client, optional
         A cluster to compute the similarities on.
@@ -132,11 +148,15 @@ def item_network(
     >>> len(G), len(G[31])
     (300, 10)
     """
-    return _whole_graph(data, "item", rule_among(locals()), client)
+    return _whole_graph(data, "item", rule_among(locals()), features, client)
 
 
-def _whole_graph(data: Interactions, kind: str, rule: NetworkRule, client: Any) -> nx.Graph:
+def _whole_graph(
+    data: Interactions, kind: str, rule: NetworkRule, features: WeightedFeatures | None, client: Any
+) -> nx.Graph:
     with on_cluster(client):
+        if features is not None:
+            return FeatureBuilder(data, kind, rule, features).described_network(data).to_graph()
         return described(NetworkBuilder(data, kind, rule).network(), data, kind).to_graph()
 
 
@@ -144,6 +164,7 @@ def user_adjacency(
     data: Interactions,
     similarity: Similarity = "cosine",
     *,
+    features: WeightedFeatures | None = None,
     k: int | None = None,
     fraction: float | None = None,
     threshold: float | None = None,
@@ -159,7 +180,7 @@ def user_adjacency(
     ----------
     data : Interactions
         Who liked what.
-    similarity, k, fraction, threshold, power, self_loops, idf, lam
+    similarity, features, k, fraction, threshold, power, self_loops, idf, lam
         The rule, as in `user_network`.
     client : dask.distributed.Client, optional
         A cluster to compute the similarities on.
@@ -175,8 +196,11 @@ def user_adjacency(
     >>> sn.user_adjacency(sn.datasets.sample(), k=30).shape
     (400, 400)
     """
-    builder = NetworkBuilder(data, "user", rule_among(locals()))
+    rule = rule_among(locals())
     with on_cluster(client):
+        if features is not None:
+            return FeatureBuilder(data, "user", rule, features).weights().to_csr()
+        builder = NetworkBuilder(data, "user", rule)
         weights = builder.weights().to_csr()
     setattr(weights, ARRAY_LINKS, builder.links.rows.lengths)
     return weights
