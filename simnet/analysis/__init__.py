@@ -11,6 +11,12 @@ from simnet.analysis.bipartite import (
 )
 from simnet.analysis.given_pairs import pair_similarity
 from simnet.analysis.group_names import community_names, describe_communities
+from simnet.analysis.group_quality import (
+    bridges,
+    community_stability,
+    modularity,
+    summarize_communities,
+)
 from simnet.analysis.groups import communities, community_levels
 from simnet.analysis.positions import layout
 from simnet.analysis.structure import degrees, distribution, hubs, pruning_profile, summary
@@ -18,9 +24,11 @@ from simnet.analysis.structure import degrees, distribution, hubs, pruning_profi
 __all__ = [
     "assortativity",
     "assortativity_table",
+    "bridges",
     "communities",
     "community_levels",
     "community_names",
+    "community_stability",
     "degree_correlation",
     "degree_products",
     "degrees",
@@ -30,10 +38,12 @@ __all__ = [
     "layout",
     "link_degrees",
     "mixing",
+    "modularity",
     "neighbor_degrees",
     "pair_similarity",
     "profile_communities",
     "pruning_profile",
+    "summarize_communities",
     "summary",
     "why_linked",
 ]

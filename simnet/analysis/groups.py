@@ -45,11 +45,15 @@ def partition(weights: sp.csr_array, resolution: float, seed: int) -> Array:
     return found
 
 
+def search_bytes(network: Network) -> int:
+    """About the most memory that one search for communities takes."""
+    return _BYTES_PER_ENTRY * network.weights.nnz * (2 if network.directed else 1)
+
+
 def check_search(network: Network, resolution: float, seed: int) -> tuple[float, int]:
     """Return the settings of a search for communities, or refuse them or the network's size."""
-    entries = network.weights.nnz * (2 if network.directed else 1)
-    what = f"The communities of {entries // 2:,} edges"
-    require_memory(_BYTES_PER_ENTRY * entries, what, "Prune the network more.")
+    what = f"The communities of {len(network.ids):,} nodes"
+    require_memory(search_bytes(network), what, "Prune the network more.")
     return check_number("resolution", resolution, above=0), check_count("seed", seed, 0)
 
 

@@ -18,7 +18,8 @@ from simnet.networks.network import Network
 from simnet.networks.rule import NetworkRule
 
 OUTER = 1.0
-_MOST_SECTORS, _MOST_SIDE_LINKS = 6, 70
+_MOST_SECTORS = 6
+_MOST_SIDE_LINKS = 70
 _SCALE_GAP = np.radians(26)
 
 
@@ -67,8 +68,10 @@ def make_wheel(values: Array, among: Network) -> Wheel:
     strongest = strongest.with_edges(strongest.weights.indices > strongest.sources())
     best = np.argsort(-strongest.weights.data, kind="stable")[:_MOST_SIDE_LINKS]
     pairs = np.column_stack([strongest.sources(), strongest.weights.indices])[best]
-    low, high = (float(values.min()), float(values.max())) if count else (0.0, 0.0)
-    low = high if high - low < 1e-9 * high else low
+    high = float(values.max(initial=0))
+    low = float(values.min(initial=high))
+    if high - low < 1e-9 * high:  # equal but for rounding
+        low = high
     colors = [PALETTE[number] if number < _MOST_SECTORS else GREY for number in sector]
     radii = _radius(values, low, high, count)
     return Wheel(angles, radii, colors, pairs, low, high)

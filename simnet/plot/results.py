@@ -46,10 +46,34 @@ def sweep(
     baselines: pd.DataFrame | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """A metric of `simnet.sweep` against the parameter: a line for each method and list length.
+    """Draw a metric against the parameter of a sweep.
 
-    Bands are one standard deviation over the folds. `baselines`, from `cross_validate`, are
-    drawn as level lines.
+    There is a line for each method and list length. Bands are one standard deviation over the
+    folds.
+
+    Parameters
+    ----------
+    results : pandas.DataFrame
+        From `simnet.sweep`, over one parameter.
+    metric : str, default "ndcg"
+        The column to draw.
+    baselines : pandas.DataFrame, optional
+        From `cross_validate`. Each method is drawn as a level line.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> data = sn.datasets.sample()
+    >>> results = sn.sweep("uspl", "power", [1, 5], data, 2)
+    >>> sn.plot.sweep(results, "precision").get_xlabel()
+    'power β'
     """
     check_choice("metric", metric, METRICS)
     if "parameter" not in results or results["parameter"].nunique() != 1:
@@ -83,12 +107,57 @@ def sweep(
 def median_z(
     results: pd.DataFrame, *, baselines: pd.DataFrame | None = None, ax: Axes | None = None
 ) -> Axes:
-    """The test items' median z-score against the parameter of a sweep."""
+    """Draw the test items' median z-score against the parameter of a sweep.
+
+    Parameters
+    ----------
+    results : pandas.DataFrame
+        From `simnet.sweep`, over one parameter.
+    baselines : pandas.DataFrame, optional
+        From `cross_validate`. Each method is drawn as a level line.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> data = sn.datasets.sample()
+    >>> results = sn.sweep("uspl", "power", [1, 5], data, 2)
+    >>> sn.plot.median_z(results).get_ylabel()
+    'median z'
+    """
     return sweep(results, "median_z", baselines=baselines, ax=ax)
 
 
 def user_scores(assessment: Assessment, user: Id, *, ax: Axes | None = None) -> Axes:
-    """The scores of one user's test items, against the histogram of their controls."""
+    """Mark the scores of one user's test items on the histogram of their controls.
+
+    Parameters
+    ----------
+    assessment : Assessment
+        From `assess`.
+    user : id
+        Whose scores to draw.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> result = sn.assess("rwnn", *sn.splits.holdout(sn.datasets.sample()))
+    >>> sn.plot.user_scores(result, 42).get_xlabel()
+    'score'
+    """
     table = assessment.user_scores(user)
     controls, tests = table["score"][~table["test"]], table["score"][table["test"]]
     ax = one_axes(ax)
@@ -126,9 +195,32 @@ def rank_shares(
     top: int = 20,
     ax: Axes | None = None,
 ) -> Axes:
-    """The share of test items at each of the `top` ranks, or up to it.
+    """Draw the share of test items at each of the first ranks.
 
-    `shares` maps names to assessments, or is their `rank_shares` tables with a column `by`.
+    Parameters
+    ----------
+    shares : mapping or pandas.DataFrame
+        Assessments by name, or their `Assessment.rank_shares` tables with a column `by`.
+    cumulative : bool, default False
+        Draw the share up to each rank.
+    by : str, default "method"
+        The column that tells the lines apart.
+    top : int, default 20
+        The last rank to draw.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> result = sn.assess("rwnn", *sn.splits.holdout(sn.datasets.sample()))
+    >>> sn.plot.rank_shares({"rwnn": result}).get_xlabel()
+    'rank'
     """
     if isinstance(shares, Mapping):
         shares = pd.concat(
