@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 
 import networkx as nx
 import numpy as np
@@ -18,8 +19,8 @@ from simnet.interactions.data import Interactions, check_data
 from simnet.interactions.ids import find, locate
 from simnet.networks.network import Network
 
-NAME_WIDTH = 30
-_CANDIDATES = 10
+NAME_WIDTH = 40
+_CANDIDATES = 60
 _TRAILING_REMARKS = re.compile(r"(?<=\S)(\s*[(\[（][^()\[\]（）]*[)\]）])+$")
 _TRAILING_ARTICLE = re.compile(r"^(.+), (The|An?)$")
 
@@ -80,6 +81,20 @@ def short_title(title: str, width: int = NAME_WIDTH) -> str:
     return cut_at_word(_TRAILING_ARTICLE.sub(r"\2 \1", title), width)
 
 
+def distinct_titles(titles: list[str], width: int = NAME_WIDTH) -> list[str]:
+    """The `short_title` of each, but the whole title of those that would then be alike."""
+    short = [short_title(title, width) if " " in title else title for title in titles]
+    counts = Counter(short)
+    return [name if counts[name] == 1 else title for name, title in zip(short, titles, strict=True)]
+
+
+def fame_of(network: Network) -> Array:
+    """Each node's ``links``, which for an item are its fans, or else its in-degree."""
+    if "links" in network.node_attributes:
+        return np.fmax(node_numbers(network, "links"), 0)
+    return np.bincount(network.weights.indices, minlength=len(network.ids)).astype(float)
+
+
 def _candidates(network: Network, community: Array, data: Interactions | None) -> pd.DataFrame:
     """Each community's possible ``title``s, with a ``claim``: the higher, the better it fits."""
     if data is not None:
@@ -89,11 +104,9 @@ def _candidates(network: Network, community: Array, data: Interactions | None) -
         prefix = "item " if data.items.dtype.kind == "i" else ""
         titles = table["label"] if "label" in table else prefix + table["item"].astype(str)
         return pd.DataFrame({"community": table["community"], "title": titles, "claim": claims})
-    # With no data, a community is named after its best connected member.
+    # With no data, a community is named after its best known member.
     members = np.flatnonzero(community >= 0)
-    claims = network.weights.sum(axis=0)[members]
-    if "links" in network.node_attributes:
-        claims = np.nan_to_num(node_numbers(network, "links"))[members]
+    claims = fame_of(network)[members]
     best = _first_of_each(community[members], claims, members, _CANDIDATES)
     titles = labels_of(network, members[best])
     return pd.DataFrame(

@@ -47,7 +47,7 @@ def partition(weights: sp.csr_array, resolution: float, seed: int) -> Array:
 
 def search_bytes(network: Network) -> int:
     """About the most memory that one search for communities takes."""
-    return _BYTES_PER_ENTRY * network.weights.nnz * (2 if network.directed else 1)
+    return _BYTES_PER_ENTRY * int(network.weights.nnz) * (2 if network.directed else 1)
 
 
 def check_search(network: Network, resolution: float, seed: int) -> tuple[float, int]:

@@ -23,7 +23,7 @@ from simnet.networks.network import Network
 GAP = 2.0
 _PULLING_EDGES = 16
 # An edge between communities pulls less, which keeps each community in one piece.
-_PULL_BETWEEN = 0.7
+_PULL_BETWEEN = 0.5
 _LARGEST_RING = 6
 _STEPS = 250
 _STEPS_FROM_START = 120
@@ -110,7 +110,7 @@ def _continued_positions(
     positions = start.copy()
     is_known = ~np.isnan(start).any(axis=1)
     # Positions from another tool may be on any scale. Those from `layout` keep theirs.
-    positions[is_known] /= _crampedness(start[is_known])
+    positions[is_known] /= min(typical_gap(start[is_known]) / GAP, 1)
     if not is_known.all():
         _, _, nearest = dijkstra(
             network.weights,
@@ -153,13 +153,13 @@ def _continued_positions(
     return positions
 
 
-def _crampedness(points: Array) -> float:
-    """By how much the points are on too small a scale to lie `GAP` apart; at most 1."""
+def typical_gap(points: Array) -> float:
+    """The median distance from a place to the nearest other one; `GAP` if there is no other."""
     distinct = np.unique(points, axis=0)
     if len(distinct) < 2:
-        return 1.0
+        return GAP
     distances, _ = KDTree(distinct).query(distinct[:: len(distinct) // 2000 + 1], [2])
-    return min(float(np.median(distances)) / GAP, 1.0)
+    return float(np.median(distances))
 
 
 def find_positions(

@@ -9,7 +9,7 @@ from simnet.plot.distributions import (
 from simnet.plot.explanations import explanation
 from simnet.plot.neighborhoods import neighborhood, pruning
 from simnet.plot.overviews import overview
-from simnet.plot.results import (
+from simnet.plot.papers import (
     gan_accuracy,
     gan_diversity,
     gan_rank_shares,
@@ -20,11 +20,8 @@ from simnet.plot.results import (
     liu_diversity,
     liu_popularity,
     liu_ranking_score,
-    median_z,
-    rank_shares,
-    sweep,
-    user_scores,
 )
+from simnet.plot.results import median_z, rank_shares, sweep, user_scores
 
 __all__ = [
     "degree_distribution",

@@ -1,56 +1,35 @@
-"""What every figure shares: axes, text that stays text, and saving."""
+"""What every figure shares: axes, legends and saving."""
 
 from __future__ import annotations
 
 import io
-from functools import cache
 from typing import Any
 
 import matplotlib as mpl
 import numpy as np
-from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
 
 from simnet._runtime.files import FIGURE_SUFFIXES, PathLike, atomic_write, suffix_of
 from simnet.analysis.colors import PALETTE
 from simnet.errors import ParameterError, check_choice
-from simnet.export.attributes import xml_text
+from simnet.plot.lettering import shortened, verbatim
 
-INK, FAINT, GRID, CUT = "#222222", "#a6a6a6", "#e3e3e3", "#b2182b"
+INK = "#222222"
+MUTED = "#555555"
+FAINT = "#a6a6a6"
+GRID = "#e3e3e3"
+CUT = "#b2182b"
 _MARKERS = "os^Dv<>PXph*"
-_WIDE_FONTS = (
-    *("Noto Sans CJK JP", "Noto Sans CJK SC", "Noto Sans", "Noto Sans Arabic", "Noto Sans Hebrew"),
-    *("Noto Sans Devanagari", "Noto Sans Thai", "Arial Unicode MS", "Hiragino Sans", "PingFang SC"),
-    *("Microsoft YaHei", "Yu Gothic", "Malgun Gothic", "Nirmala UI", "WenQuanYi Zen Hei"),
-)
+# In SVG and PDF this is only for the dots and lines of a large map, which are held as an image.
+_DOTS_PER_INCH = {"png": 150, "svg": 300, "pdf": 300}
 # Without these, each file would carry the time at which it was made.
 _METADATA: dict[str, dict[str, Any]] = {
     "svg": {"Date": None},
     "pdf": {"CreationDate": None},
     "png": {},
 }
-
-
-@cache
-def _fallback_fonts() -> list[str]:
-    installed = {font.name for font in font_manager.fontManager.ttflist}
-    return [name for name in _WIDE_FONTS if name in installed]
-
-
-def verbatim() -> dict[str, Any]:
-    """Text options for users' words: no ``$`` maths, and fonts for other scripts."""
-    family = [*mpl.rcParams["font.family"], *_fallback_fonts()]
-    return {"parse_math": False, "usetex": False, "family": family}
-
-
-def shortened(value: object, most: int) -> str:
-    """`value` on one line of about `most` Latin letters' width, cut in the middle."""
-    text = " ".join(xml_text(str(value)).split())
-    wide = sum(character >= "\u2e80" for character in text) / max(len(text), 1)
-    most = int(most / (1 + 0.7 * wide))
-    tail = most // 3
-    return text if len(text) <= most else f"{text[: most - tail - 1]}…{text[len(text) - tail :]}"
 
 
 def series_style(number: int) -> dict[str, Any]:
@@ -81,20 +60,31 @@ def one_axes(ax: Axes | None, size: tuple[float, float] = (5.4, 3.8)) -> Axes:
     return axes
 
 
+def size_in_points(ax: Axes) -> tuple[float, float]:
+    """The width and height of the axes, as the figure would be laid out now."""
+    figure = figure_of(ax)
+    engine = figure.get_layout_engine()
+    if engine is not None:
+        engine.execute(figure)
+    ax.apply_aspect()
+    return ax.bbox.width * 72 / figure.dpi, ax.bbox.height * 72 / figure.dpi
+
+
 def label_chart(ax: Axes, x: str, y: str) -> None:
-    ax.set_xlabel(x, **verbatim())
-    ax.set_ylabel(y, **verbatim())
+    for set_label, name in ((ax.set_xlabel, x), (ax.set_ylabel, y)):
+        text = shortened(name, 80)
+        set_label(text, **verbatim(text))
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(color=GRID, linewidth=0.6)
     ax.set_axisbelow(True)
 
 
-def add_legend(ax: Axes, **options: Any) -> None:
+def add_legend(ax: Axes, **options: Any) -> Legend | None:
     """A legend of the labelled lines, if there are any."""
     handles = [artist for artist in (*ax.lines, *ax.patches) if artist.get_gid() == "series"]
     handles = options.pop("handles", handles)
     if not handles:
-        return
+        return None
     # Blank at first: matplotlib would hide a label that starts with "_".
     legend = ax.legend(
         handles,
@@ -102,7 +92,10 @@ def add_legend(ax: Axes, **options: Any) -> None:
         **{"edgecolor": "none", "framealpha": 0.85, "fontsize": 8, **options},
     )
     for text, handle in zip(legend.get_texts(), handles, strict=True):
-        text.set(text=shortened(handle.get_label(), 60), **verbatim())
+        label = shortened(handle.get_label(), 60)
+        text.set(text=label, **verbatim(label))
+    legend.get_title().set(**verbatim(legend.get_title().get_text()))
+    return legend
 
 
 def figure_of(drawn: Any) -> Figure:
@@ -116,13 +109,30 @@ def figure_bytes(drawn: Any, kind: str) -> bytes:
     buffer = io.BytesIO()
     with mpl.rc_context({"svg.hashsalt": "simnet"}):
         figure_of(drawn).savefig(
-            buffer, format=kind, dpi=150, bbox_inches="tight", metadata=_METADATA[kind]
+            buffer,
+            format=kind,
+            dpi=_DOTS_PER_INCH[kind],
+            bbox_inches="tight",
+            metadata=_METADATA[kind],
         )
     return buffer.getvalue()
 
 
 def save(drawn: Any, path: PathLike) -> None:
-    """Write a figure, or the figure of some axes, as PNG, SVG or PDF: whole or not at all."""
+    """Write a figure as PNG, SVG or PDF: whole or not at all, and the same on every run.
+
+    Parameters
+    ----------
+    drawn : matplotlib.figure.Figure or axes
+        A figure, or what a function of `simnet.plot` returned.
+    path : str or path
+        The file. Its suffix gives the format.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> sn.plot.save(sn.plot.degree_distribution(sn.datasets.sample()), "degrees.pdf")
+    """
     suffix = suffix_of(path)
     check_choice("figure format", suffix, FIGURE_SUFFIXES)
     with atomic_write(path) as stream:

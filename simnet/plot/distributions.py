@@ -11,6 +11,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from simnet import analysis
+from simnet._typing import Array
 from simnet.analysis.colors import PALETTE
 from simnet.analysis.structure import measure
 from simnet.errors import check_choice, check_number
@@ -41,43 +42,70 @@ def _degree_tables(network: nx.Graph | Interactions, direction: str) -> dict[str
     return {name: analysis.distribution(network, measures[name]) for name in chosen}
 
 
+def _degree_curve(table: pd.DataFrame, kind: str) -> tuple[Array, Array]:
+    """The points to draw for a table of degrees, less degree 0."""
+    table = table[table.iloc[:, 0] > 0]
+    degrees = table.iloc[:, 0].to_numpy()
+    if kind == "ccdf" or not len(degrees):
+        return degrees, table["at_least"].to_numpy()
+    edges = np.unique(np.geomspace(degrees.min(), degrees.max() + 1, 18).round())
+    densities = np.histogram(degrees, edges, weights=table["share"])[0] / np.diff(edges)
+    middles = np.sqrt(edges[:-1] * (edges[1:] - 1))
+    return middles[densities > 0], densities[densities > 0]
+
+
 def degree_distribution(
     networks: Networks, *, kind: str = "ccdf", direction: str = "both", ax: Axes | None = None
 ) -> Axes:
-    """Degrees on log axes, as the share with at least each degree or, with ``kind="log"``, in
-    logarithmic bins.
+    """Draw the distribution of degrees on logarithmic axes.
 
-    `networks` is a graph, some `Interactions`, or a mapping of names to either. `direction`
-    is "in", "out" or "both". Degree 0 has no place on the axis, so the legend counts it.
+    Degree 0 has no place on such an axis, so the legend counts it.
+
+    Parameters
+    ----------
+    networks : networkx.Graph, Interactions or mapping
+        A graph, some data, or a mapping of names to either.
+    kind : {"ccdf", "log"}
+        The share with at least each degree, or the share in logarithmic bins.
+    direction : {"both", "in", "out"}
+        Which degrees of a directed graph to draw.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> G = sn.user_network(sn.datasets.sample(), k=20)
+    >>> len(sn.plot.degree_distribution(G, direction="in").lines)
+    1
     """
     check_choice("kind", kind, ("ccdf", "log"))
     check_choice("direction", direction, ("in", "out", "both"))
     named = networks if isinstance(networks, Mapping) else {"": networks}
-    ax, drawn = one_axes(ax), 0
+    ax = one_axes(ax)
+    drawn = 0
     for number, (name, network) in enumerate(named.items()):
         for order, (part, table) in enumerate(_degree_tables(network, direction).items()):
-            degrees = table.iloc[:, 0].to_numpy()
-            zeros, table = int(table["count"][degrees == 0].sum()), table[degrees > 0]
-            x, y = degrees[degrees > 0], table["at_least"].to_numpy()
-            if kind == "log" and len(x):
-                edges = np.unique(np.geomspace(x.min(), x.max() + 1, 18).round())
-                y = np.histogram(x, edges, weights=table["share"])[0] / np.diff(edges)
-                x, y = np.sqrt(edges[:-1] * (edges[1:] - 1))[y > 0], y[y > 0]
+            x, y = _degree_curve(table, kind)
             label = ", ".join(filter(None, (str(name), part))) or "degree"
+            zeros = table["count"][table.iloc[:, 0] == 0].sum()
+            if zeros:
+                label += f" ({zeros:,} with none)"
             style = series_style(number if len(named) > 1 else order)
             if kind == "ccdf":
-                style |= {
-                    "drawstyle": "steps-pre",
-                    "marker": style["marker"] if len(x) < 12 else "",
-                }
-            style |= {"linestyle": "--" if order else "-", "gid": "series"}
-            ax.plot(x, y, label=label + (f" ({zeros:,} with none)" if zeros else ""), **style)
+                style["drawstyle"] = "steps-pre"
+                style["marker"] = style["marker"] if len(x) < 12 else ""
+            ax.plot(x, y, label=label, linestyle="--" if order else "-", gid="series", **style)
             drawn += len(x)
     if drawn:
         ax.set(xscale="log", yscale="log")
-    label_chart(
-        ax, "degree", "share with at least this degree" if kind == "ccdf" else "share per degree"
-    )
+    shown = "share with at least this degree" if kind == "ccdf" else "share per degree"
+    label_chart(ax, "degree", shown)
     add_legend(ax)
     return ax
 
@@ -89,14 +117,35 @@ def similarity_distribution(
     similarity: str = "cosine",
     ax: Axes | None = None,
 ) -> Axes:
-    """A histogram of similarities, with the cut at `threshold` marked.
+    """Draw a histogram of similarities, and what a threshold keeps of them.
 
-    For a graph they are its edges', and the cut defaults to its own. For `Interactions` they are
-    the positive `similarity` values of up to 300 evenly spaced users with everyone.
+    Parameters
+    ----------
+    source : networkx.Graph or Interactions
+        A graph, for its edges; or data, for the positive similarities of up to 300 evenly spaced
+        users with everyone.
+    threshold : float, optional
+        The cut to mark; by default the graph's own.
+    similarity : str, default "cosine"
+        The similarity to compute from data.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> sn.plot.similarity_distribution(sn.datasets.sample(), 0.3).get_title()
+    'cut at 0.3: keeps ...% of these pairs'
     """
     if isinstance(source, Interactions):
         builder = NetworkBuilder(source, "user", NetworkRule(similarity=similarity, power=1))
-        values, name = builder.sample(_SAMPLE_USERS).data, f"{similarity} similarity"
+        values = builder.sample(_SAMPLE_USERS).data
+        name = f"{similarity} similarity"
     else:
         name = "similarity" if "similarity" in source.graph else "weight"
         values = measure(source, "similarity")
@@ -107,9 +156,8 @@ def similarity_distribution(
     if threshold is not None:
         kept = values[values >= check_number("threshold", threshold, least=0)]
         ax.stairs(np.histogram(kept, edges)[0], edges, fill=True, color=PALETTE[0])
-        label = (
-            f"cut at {threshold:.3g}: keeps {len(kept) / max(len(values), 1):.1%} of these pairs"
-        )
+        share = len(kept) / max(len(values), 1)
+        label = f"cut at {threshold:.3g}: keeps {share:.1%} of these pairs"
         ax.axvline(threshold, color=CUT, linestyle="--", linewidth=1)
         ax.set_title(label, size=9, color=CUT)
     if len(values):
@@ -125,16 +173,38 @@ def pruning_profile(
     measures: Sequence[str] = ("effective_neighbors", "largest_component", "without_neighbors"),
     ax: Any = None,
 ) -> Any:
-    """Columns of `analysis.pruning_profile` against the rule, one on each axes.
+    """Draw how a network's shape changes as a rule tightens.
 
-    `profile` is that table, or a graph to make it from.
+    Parameters
+    ----------
+    profile : networkx.Graph or pandas.DataFrame
+        A table from `analysis.pruning_profile`, or a graph to make it from.
+    rule : {"threshold", "k", "fraction", "power"}
+        The rule to vary, for a graph.
+    measures : sequence of str
+        The columns to draw, one on each axes.
+    ax : array of matplotlib.axes.Axes, optional
+        As many axes as measures, to draw on. By default a new figure is made.
+
+    Returns
+    -------
+    numpy.ndarray
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> G = sn.user_network(sn.datasets.sample(), k=20)
+    >>> len(sn.plot.pruning_profile(G, "k"))
+    3
     """
     table = (
         profile if isinstance(profile, pd.DataFrame) else analysis.pruning_profile(profile, rule)
     )
     for name in measures:
         check_choice("measure", name, table.columns[1:])
-    axes, rule = grid_of_axes(ax, 1, len(measures), (3.5, 3.0))[0], table.columns[0]
+    (axes,) = grid_of_axes(ax, 1, len(measures), (3.5, 3.0))
+    rule = table.columns[0]
     for panel, name in zip(axes, measures, strict=True):
         panel.plot(table[rule], table[name], **series_style(0))
         panel.set_ylim(0, 1.08 * table[name].max() or 1)

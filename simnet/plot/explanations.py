@@ -1,8 +1,8 @@
-"""Why an item is recommended: from the user, through neighbours and own items, to the item."""
+"""Why an item is recommended: from the user, through the parts of the score, to the item."""
 
 from __future__ import annotations
 
-import textwrap
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,94 +13,183 @@ from matplotlib.path import Path
 from simnet.analysis.colors import GREY, PALETTE
 from simnet.errors import check_count
 from simnet.interactions.ids import Id, id_text
-from simnet.plot.canvas import INK, one_axes, shortened, verbatim
+from simnet.plot.canvas import INK, MUTED, one_axes, size_in_points
+from simnet.plot.lettering import fitted, set_title, shortened, width_in_points, wrapped, write
 from simnet.recommenders.base import Recommender
 
-_LEFT, _RIGHT, _BOX = 0.07, 0.91, (0.235, 0.745)
-_COLORS = {"user": PALETTE[0], "item": PALETTE[1], "factor": PALETTE[2], "rest": GREY}
+# Places across the figure, from 0 to 1.
+_USER_AT = 0.07
+_BOX_LEFT = 0.2
+_BOX_RIGHT = 0.745
+_ITEM_AT = 0.91
+_PADDING = 0.008
 
 
-def _rows(parts: pd.DataFrame, user: Id, n: int) -> list[tuple[str, str, str, float]]:
-    """The kind, heading, detail and share of the largest parts, then of the rest by kind."""
+class _Kind(NamedTuple):
+    """How a kind of part is shown: its colour, and what to call one and several."""
+
+    color: str
+    one: str = "other part"
+    several: str = "other parts"
+
+
+_KINDS = {
+    "user": _Kind(PALETTE[0], "neighbour", "neighbours"),
+    "item": _Kind(PALETTE[1], "own item", "own items"),
+    "factor": _Kind(PALETTE[2], "factor", "factors"),
+    "follows": _Kind(PALETTE[3], "earlier item", "earlier items"),
+    "feature": _Kind(PALETTE[2], "feature", "features"),
+    "trend": _Kind(PALETTE[5]),
+    "popular": _Kind(PALETTE[7]),
+    "repeat": _Kind(PALETTE[6]),
+}
+_OTHER_KIND = _Kind(PALETTE[9])
+
+
+class _Box(NamedTuple):
+    heading: str
+    detail: str
+    share: float
+    color: str
+
+
+def _text_in(part: pd.Series, column: str) -> str:
+    value = part.get(column)
+    return value.strip() if isinstance(value, str) else ""
+
+
+def _words_for(part: pd.Series, user: Id) -> tuple[str, str]:
+    """The heading of one row of the explanation, and a detail to go beneath it."""
+    kind = part["kind"]
+    titles = _text_in(part, "titles")
+    reason = _text_in(part, "reason")
+    if kind == "user" and id_text(part["via"]) == id_text(user):
+        return reason or "The user's own self-loop", ""
+    if kind == "user":
+        verb = "likes it" if part["has_item"] else "is close to its fans"
+        usual = f"User {shortened(part['via'], 18)} {verb} · {part['shared']:,} in common"
+        # A reason that lists the shared titles itself is too long for a heading.
+        return (reason if reason and titles not in reason else usual), titles
+    if reason:
+        return reason, "" if titles in reason else titles
+    if kind == "item":
+        return titles, "the user's own item"
+    via = titles or ("" if pd.isna(part["via"]) else id_text(part["via"]))
+    return f"{str(kind).capitalize()} {via}".strip(), ""
+
+
+def _boxes(parts: pd.DataFrame, user: Id, n: int) -> list[_Box]:
+    """The largest parts, then the rest of each kind."""
     # Kinds take turns: each of many neighbours is small, yet together they may be most of it.
-    sizes = parts["contribution"].abs()
-    turns = sizes.groupby(parts["kind"]).rank(method="first", ascending=False)
+    sizes = parts["contribution"].abs().sort_values(ascending=False, kind="stable")
+    turns = sizes.groupby(parts["kind"]).cumcount()
     top = parts.loc[turns.sort_values(kind="stable").index[:n]].sort_index()
-    rows = []
-    for part in top.itertuples():
-        if part.kind == "user" and id_text(part.via) == id_text(user):
-            rows.append((part.kind, "The user's own self-loop", "", part.share))
-        elif part.kind == "user":
-            verb = "likes it" if part.has_item else "is close to its fans"
-            heading = f"User {shortened(part.via, 18)} {verb} · {part.shared:,} in common"
-            rows.append((part.kind, heading, shortened(part.titles, 200).rstrip("; "), part.share))
-        elif part.kind == "item":
-            rows.append((part.kind, shortened(part.titles, 50), "the user's own item", part.share))
-        else:
-            rows.append((part.kind, f"Factor {part.via}", "", part.share))
-    for kind, rest in parts.drop(top.index).groupby("kind", sort=False):
-        noun = {"user": "neighbour", "item": "own item"}.get(kind, kind) + "s" * (len(rest) > 1)
-        rows.append(("rest", f"{len(rest):,} more {noun}", "", rest["share"].sum()))
-    return rows
+    boxes = []
+    for _, part in top.iterrows():
+        color = _KINDS.get(part["kind"], _OTHER_KIND).color
+        boxes.append(_Box(*_words_for(part, user), part["share"], color))
+    for name, rest in parts.drop(top.index).groupby("kind", sort=False):
+        kind = _KINDS.get(name, _OTHER_KIND)
+        noun = kind.one if len(rest) == 1 else kind.several
+        is_named = noun.startswith("other")
+        heading = f"{len(rest):,} {noun}: {name}" if is_named else f"{len(rest):,} more {noun}"
+        boxes.append(_Box(heading, "", rest["share"].sum(), GREY))
+    return boxes
 
 
-def _ribbon(
-    ax: Axes, start: tuple[float, float], end: tuple[float, float], **style: object
-) -> None:
+def _ribbon(ax: Axes, start: tuple[float, float], end: tuple[float, float], **style: Any) -> None:
     middle = (start[0] + end[0]) / 2
     corners = [start, (middle, start[1]), (middle, end[1]), end]
     path = Path(corners, [Path.MOVETO, *[Path.CURVE4] * 3])
     ax.add_patch(PathPatch(path, fill=False, alpha=0.6, capstyle="butt", **style))
 
 
+def _draw_box(ax: Axes, box: _Box, y: float, thickness: float, width: float, scale: float) -> None:
+    """One part. The axes are `width` points wide, and fonts are `scale` times their usual size."""
+    _ribbon(ax, (_USER_AT, 0), (_BOX_LEFT, y), color=box.color, linewidth=0.9)
+    style = {"color": box.color, "linewidth": thickness, "linestyle": "-" if box.share > 0 else ":"}
+    _ribbon(ax, (_BOX_RIGHT, y), (_ITEM_AT, 0), **style)
+    sides = (_BOX_LEFT, _BOX_RIGHT)
+    ax.fill_between(sides, y - 0.43, y + 0.43, color=box.color, alpha=0.13, linewidth=0)
+
+    size = 9 * scale
+    share = f"{box.share:.1%}"
+    room = (_BOX_RIGHT - _BOX_LEFT - 2 * _PADDING) * width
+    heading_room = room - width_in_points(share, size) - size
+    heading = wrapped(box.heading, heading_room, size, 1 if box.detail else 2)
+    top = y + 0.17 * bool(box.detail)
+    write(ax, _BOX_LEFT + _PADDING, top, heading, va="center", size=size)
+    write(ax, _BOX_RIGHT - _PADDING, top, share, ha="right", va="center", size=size)
+    if box.detail:
+        size = 7.5 * scale
+        detail = fitted(box.detail, room, size)
+        write(ax, _BOX_LEFT + _PADDING, y - 0.21, detail, va="center", size=size, color=MUTED)
+
+
+def _draw_end(ax: Axes, x: float, name: str, width: float, size: float) -> None:
+    room = 2 * min(x, 1 - x) * width - 1.5 * size
+    box = {"boxstyle": "round,pad=0.5", "facecolor": INK, "edgecolor": "none"}
+    text = wrapped(name, room, size, 5)
+    write(ax, x, 0, text, ha="center", va="center", size=size, color="white", bbox=box)
+
+
 def explanation(
     model: Recommender, user: Id, item: Id, *, n: int = 8, ax: Axes | None = None
 ) -> Axes:
-    """The `n` largest parts of ``model.explain(user, item)``. Width shows a part's share."""
-    parts, data = model.explain(user, item), model.data
-    rows = _rows(parts, user, check_count("n", n))
-    ax = one_axes(ax, (9.5, 1.2 + 0.5 * max(len(rows), 2)))
-    largest = max((abs(share) for *_, share in rows), default=1)
-    for y, (kind, heading, detail, share) in zip(
-        (len(rows) - 1) / 2 - np.arange(len(rows)), rows, strict=True
-    ):
-        color, dashes = _COLORS[kind], "-" if share > 0 else ":"
-        _ribbon(ax, (_LEFT, 0), (_BOX[0], y), color=color, linewidth=0.9)
-        width = 0.6 + 9 * abs(share) / largest
-        _ribbon(ax, (_BOX[1], y), (_RIGHT, 0), color=color, linewidth=width, linestyle=dashes)
-        ax.fill_between(_BOX, y - 0.42, y + 0.42, color=color, alpha=0.13, linewidth=0)
-        ax.text(
-            _BOX[0] + 0.008, y + 0.17 * bool(detail), heading, va="center", size=9, **verbatim()
-        )
-        detail = shortened(
-            textwrap.shorten(detail, 76, placeholder=" …") if " " in detail else detail, 76
-        )
-        ax.text(
-            _BOX[0] + 0.008, y - 0.2, detail, va="center", size=7.5, color="#555555", **verbatim()
-        )
-        ax.text(
-            _BOX[1] - 0.008,
-            y + 0.17 * bool(detail),
-            f"{share:.1%}",
-            ha="right",
-            va="center",
-            size=9,
-        )
-    if not rows:
-        ax.text(
-            0.49, 0, "Nothing leads from this user to this item.", ha="center", va="center", size=9
-        )
-    (title,) = data.titles(data.locate_items([item]))
-    box = {"boxstyle": "round,pad=0.5", "facecolor": INK, "edgecolor": "none"}
-    ends = {_LEFT: f"User {shortened(user, 24)}", _RIGHT: shortened(title, 56)}
-    for x, text in ends.items():
-        wrapped = textwrap.fill(text, 14 if text.isascii() else 10)
-        ax.text(
-            x, 0, wrapped, ha="center", va="center", size=9, color="white", bbox=box, **verbatim()
-        )
-    score = parts["contribution"].sum()
-    heading = f"Why {shortened(title, 48)} scores {score:.3g} for user {shortened(user, 24)}"
-    ax.set_title(heading, size=11, **verbatim())
-    ax.set(xlim=(0, 1), ylim=(-max(len(rows), 2) / 2, max(len(rows), 2) / 2))
+    """Draw the largest parts of ``model.explain(user, item)``.
+
+    A band's width shows a part's share of the score. A dotted one counts against the item.
+
+    Parameters
+    ----------
+    model : Recommender
+        A fitted model.
+    user : id
+        Whose score it is.
+    item : id or label
+        Any item, recommended or not.
+    n : int, default 8
+        How many parts get a box of their own. The rest are added up by kind.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> import simnet as sn
+    >>> model = sn.method("rwnn").fit(sn.datasets.sample())
+    >>> sn.plot.explanation(model, 42, item=31).get_title()
+    'Why ... scores ... for user 42'
+    """
+    parts = model.explain(user, item)
+    boxes = _boxes(parts, user, check_count("n", n))
+    rows = max(len(boxes), 2)
+    ax = one_axes(ax, (9.5, 0.6 + 0.52 * rows))
+    ax.set(xlim=(0, 1), ylim=(-rows / 2, rows / 2))
     ax.set_axis_off()
+    set_title(ax, "Why")  # takes its room before the axes are measured
+    width, height = size_in_points(ax)
+    scale = float(np.clip(min(height / rows / 33, width / 520), 0.5, 1))
+
+    largest = max((abs(box.share) for box in boxes), default=1) or 1
+    for number, box in enumerate(boxes):
+        y = (len(boxes) - 1) / 2 - number
+        _draw_box(ax, box, y, 0.6 + 9 * scale * abs(box.share) / largest, width, scale)
+    if not boxes:
+        nothing = "Nothing leads from this user to this item."
+        write(ax, 0.49, 0, nothing, ha="center", va="center", size=9 * scale)
+
+    data = model.data
+    (title,) = data.titles(data.locate_items([item]))
+    if data.labels is None:
+        title = f"item {title}"
+    _draw_end(ax, _USER_AT, f"User {shortened(user, 24)}", width, 9 * scale)
+    _draw_end(ax, _ITEM_AT, title, width, 9 * scale)
+    ending = f"scores {parts['contribution'].sum():.3g} for user {shortened(user, 24)}"
+    room = width - width_in_points(f"Why  {ending}", 11)
+    set_title(ax, f"Why {fitted(title, room, 11)} {ending}")
     return ax
