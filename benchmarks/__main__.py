@@ -8,6 +8,7 @@ import platform
 SUITES = (
     "peers",
     "backbones",
+    "maps",
     "startup",
     "files",
     "explorer",

@@ -80,29 +80,29 @@ def print_case(name, case, ours, theirs, our_quality, their_quality) -> None:
     harness.print_row([name, case, *speed, *quality])
 
 
-def generated_network(size: int) -> Network:
+def generated_network(size: int, k: int) -> Network:
     """Nodes in a shuffled order, with edges mostly within groups of 50 and of 20,000."""
     rng = np.random.default_rng(0)
-    scope = rng.choice(np.array([50, 20_000, size], np.int32), (size, K), p=[0.5, 0.4, 0.1])
+    scope = rng.choice(np.array([50, 20_000, size], np.int32), (size, k), p=[0.5, 0.4, 0.1])
     place = rng.permutation(size).astype(np.int32)
     ends = place[:, None] // scope * scope + rng.integers(scope, dtype=np.int32)
     columns = np.argsort(place).astype(np.int32)[ends % size]
-    values = rng.random((size, K)) + (scope == 50)
-    starts = np.arange(size + 1, dtype=np.int32) * K
+    values = rng.random((size, k)) + (scope == 50)
+    starts = np.arange(size + 1, dtype=np.int32) * k
     weights = sp.csr_array((values.ravel(), columns.ravel(), starts), (size, size))
     weights.sum_duplicates()
     return Network(pd.RangeIndex(size), weights, directed=True).without_self_loops()
 
 
-def map_a_million() -> None:
-    network = generated_network(1_000_000)
+def map_a_million(k: int) -> None:
+    network = generated_network(1_000_000, k)
     mapped = harness.measure(
         lambda: find_positions(network, find_communities(network)),
         lambda points: share_kept(network.weights, points),
         warm=False,
     )
     print(
-        f"\nA million generated users: communities and layout in {mapped.seconds:.0f} s and "
+        f"\nA million generated users, k={k}: communities and layout in {mapped.seconds:.0f} s and "
         f"{mapped.megabytes:,.0f} MB beside the network; {mapped.result:.3f} of neighbours kept."
     )
 
@@ -118,4 +118,5 @@ def run(options: argparse.Namespace) -> None:
         if options.only in "layout":
             compare_layouts(name, graph, options.threads)
     if options.only == "million" or not (options.only or options.data):
-        map_a_million()
+        map_a_million(K)
+        map_a_million(100)

@@ -15,6 +15,9 @@ from simnet._engine.rows import Rows
 from simnet._runtime.blocks import with_progress
 from simnet._typing import Array
 
+# The library takes about 60 bytes an entry. Past this many, it gets a sample of about half that.
+MOST_ENTRIES = 48_000_000
+_FEWEST_SAMPLED = 8
 _SWEEPS_PER_LEVEL = 10
 _MOST_FINAL_SWEEPS = 30
 _SECONDS_PER_WAIT = 0.1
@@ -22,12 +25,23 @@ _SECONDS_PER_WAIT = 0.1
 _ENTRIES_PER_WAIT = 200_000
 
 
+def _sampled(rows: Rows) -> Rows:
+    """Fewer edges, on which any groups have about the modularity that they have on all."""
+    per_node = max(0.4 * MOST_ENTRIES / rows.height, float(_FEWEST_SAMPLED))
+    edges = (rows.indptr, rows.indices, rows.data)
+    indptr = np.zeros_like(rows.indptr)
+    moves.sample_edges(*edges, per_node, indptr, np.empty(0, np.uint32), np.empty(0))
+    kept = Rows(indptr, np.empty(indptr[-1], np.uint32), np.empty(indptr[-1]), rows.width)
+    moves.sample_edges(*edges, per_node, kept.indptr, kept.indices, kept.data)
+    return kept
+
+
 def _run_library(rows: Rows, resolution: float, seed: int) -> Array:
     size = rows.height
     _, found = graspologic_native.leiden_csr(
         rows.indptr,
         rows.indices.view(np.int32),
-        rows.data,
+        rows.data.astype(np.float64, copy=False),
         size,
         resolution=resolution,
         seed=seed % 2**64,
@@ -76,13 +90,14 @@ def leiden(weights: sp.csr_array, resolution: float, seed: int) -> Array:
     `weights` is symmetric and has some entries, all above 0 and none on the diagonal.
 
     The library makes one pass of Leiden. Nearly all that a second pass would gain comes from
-    moving single nodes, so only that is done, in a tenth of the time. A community that a move
+    moving single nodes, so only that is done, on all edges. A community that a move
     has cut in two is then split, which can only raise modularity.
     """
     rows = Rows.from_csr(weights)
-    run = _run_library if rows.size < _ENTRIES_PER_WAIT else _run_interruptibly
-    labels = run(rows, resolution, seed)
-    _move_single_nodes(rows, weights.sum(axis=1), resolution, labels)
+    run = _run_library if rows.size < 5 * _ENTRIES_PER_WAIT else _run_interruptibly
+    labels = run(rows if rows.size <= MOST_ENTRIES else _sampled(rows), resolution, seed)
+    strengths = np.asarray(weights.sum(axis=1), np.float64)
+    _move_single_nodes(rows, strengths, resolution, labels)
     lowest = np.arange(rows.height)
     moves.connected_parts(rows.indptr, rows.indices, labels, lowest)
     return lowest

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from simnet._engine.leiden import leiden
+from simnet._engine.leiden import MOST_ENTRIES, leiden
 from simnet._runtime.blocks import on_this_machine, run_blocks
 from simnet._runtime.memory import require_memory
 from simnet._typing import Array
@@ -17,7 +17,8 @@ from simnet.analysis.structure import network_of, node_index, rows_in
 from simnet.errors import InputError, check_count, check_number
 from simnet.networks.network import Network
 
-_BYTES_PER_ENTRY = 50
+_BYTES_PER_ENTRY = 10
+_LIBRARY_BYTES_PER_ENTRY = 50
 _SMALLEST_SPLIT = 20
 
 
@@ -25,11 +26,14 @@ def symmetric_weights(network: Network) -> sp.csr_array:
     """What communities are found on: no direction, no self-loops, and a largest weight of 1."""
     if network.weights.diagonal().any():
         network = network.without_self_loops()
-    weights = network.undirected().weights
-    scaled = weights.data / weights.data.max(initial=np.finfo(float).tiny)
+    weights = network.weights
+    # Single precision saves a third of the memory, where that counts.
+    scaled = np.empty(weights.nnz, np.float32 if weights.nnz > MOST_ENTRIES / 2 else np.float64)
+    np.divide(weights.data, weights.data.max(initial=0), out=scaled)
     # No edge vanishes, however far below the largest it is.
-    np.maximum(scaled, 1e-100, out=scaled)
-    return sp.csr_array((scaled, weights.indices, weights.indptr), shape=weights.shape)
+    np.maximum(scaled, np.finfo(scaled.dtype).tiny ** 0.4, out=scaled)
+    weights = sp.csr_array((scaled, weights.indices, weights.indptr), shape=weights.shape)
+    return weights.maximum(weights.T).tocsr() if network.directed else weights
 
 
 def partition(weights: sp.csr_array, resolution: float, seed: int) -> Array:
@@ -47,7 +51,8 @@ def partition(weights: sp.csr_array, resolution: float, seed: int) -> Array:
 
 def search_bytes(network: Network) -> int:
     """About the most memory that one search for communities takes."""
-    return _BYTES_PER_ENTRY * int(network.weights.nnz) * (2 if network.directed else 1)
+    entries = int(network.weights.nnz) * (2 if network.directed else 1)
+    return _BYTES_PER_ENTRY * entries + _LIBRARY_BYTES_PER_ENTRY * min(entries, MOST_ENTRIES)
 
 
 def check_search(network: Network, resolution: float, seed: int) -> tuple[float, int]:
@@ -122,7 +127,8 @@ def communities(
     """Find the communities of a network by the Leiden algorithm [1]_.
 
     It raises `modularity` on the whole network, and each community is connected. Direction is
-    ignored: a pair counts with the larger of its two weights.
+    ignored: a pair counts with the larger of its two weights. Past 24 million edges, Leiden
+    sees a random sample of them, to save memory, and single nodes then move by all edges.
 
     Parameters
     ----------

@@ -21,16 +21,15 @@ from simnet.interactions.ids import Id
 from simnet.networks import graphs
 from simnet.networks.network import Network
 from simnet.networks.rule import NetworkRule, prunes
-from simnet.plot.canvas import CUT, FAINT, GRID, INK, MUTED, grid_of_axes, one_axes
+from simnet.plot.canvas import CUT, FAINT, GRID, INK, MUTED, grid_of_axes, one_axes, size_in_points
 from simnet.plot.lettering import (
+    on_two_lines,
     set_title,
     shortened,
     width_in_points,
     wrapped,
     write,
 )
-from simnet.plot.lettering import on_two_lines
-from simnet.plot.canvas import size_in_points
 from simnet.plot.nodes import named_node
 from simnet.recommenders.base import Recommender
 

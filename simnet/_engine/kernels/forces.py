@@ -33,9 +33,9 @@ class Forces(NamedTuple):
 
 
 @helper
-def _lot(row: int, column: int) -> np.uint64:
-    """A number that looks random, so that ties do not all go to the same few nodes."""
-    mixed = np.uint64(row * 40_503 + column) * np.uint64(0x9E3779B97F4A7C15)
+def lot(row: int, column: int) -> np.uint64:
+    """A number that looks random, and is the same on every run."""
+    mixed = np.uint64((row << 31) + column) * np.uint64(0x9E3779B97F4A7C15)
     return (mixed ^ (mixed >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
 
 
@@ -56,7 +56,7 @@ def strongest(
             place = most
             while place > 0 and weight >= values[at, place - 1]:
                 is_tied = weight == values[at, place - 1]
-                if is_tied and _lot(row, column) < _lot(row, columns[at, place - 1]):
+                if is_tied and lot(row, column) < lot(row, columns[at, place - 1]):
                     break
                 if place < most:
                     values[at, place] = values[at, place - 1]

@@ -1,9 +1,40 @@
-"""Moving single nodes between communities, and finding the communities' connected parts."""
+"""The loops around Leiden: sampling edges, moving single nodes, and connected parts."""
 
 from __future__ import annotations
 
+import numpy as np
+
+from simnet._engine.kernels.forces import lot
 from simnet._engine.kernels.jit import entries, helper, kernel
 from simnet._typing import Array
+
+
+@kernel
+def sample_edges(
+    indptr: Array,
+    indices: Array,
+    weights: Array,
+    per_node: float,
+    kept_indptr: Array,
+    kept_indices: Array,
+    kept_weights: Array,
+) -> None:
+    """Draw edges by lot, alike from both ends, so that each node keeps `per_node` or more.
+
+    Weights are raised to make up for the rest. With no room for entries, it only counts them.
+    """
+    count = 0
+    for node in range(len(indptr) - 1):
+        degree = indptr[node + 1] - indptr[node]
+        for entry in entries(indptr, node):
+            other = int(indices[entry])
+            chance = min(per_node / min(degree, indptr[other + 1] - indptr[other]), 1.0)
+            if np.float64(lot(min(node, other), max(node, other))) <= chance * 2.0**64:
+                if len(kept_indices):
+                    kept_indices[count] = other
+                    kept_weights[count] = weights[entry] / chance
+                count += 1
+        kept_indptr[node + 1] = count
 
 
 @kernel
