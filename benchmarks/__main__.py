@@ -9,6 +9,7 @@ SUITES = (
     "peers",
     "backbones",
     "maps",
+    "instructions",
     "startup",
     "files",
     "explorer",
