@@ -64,6 +64,21 @@ def test_users_may_share_more_items_than_a_byte_counts():
     np.testing.assert_allclose(got.toarray(), expected, rtol=1e-10)
 
 
+@pytest.mark.parametrize("k", [1, 15, 100])
+@pytest.mark.parametrize("shard_rows", [700, 2**15])
+def test_screening_counts_misses_no_neighbor_and_no_tie(k, shard_rows):
+    random = np.random.default_rng(k)
+    # From a few links, which tie all the time, to more than a byte counts.
+    shares = random.choice([0.004, 0.01, 0.1, 0.42, 0.9], (1400, 1), p=[0.4, 0.3, 0.1, 0.1, 0.1])
+    links = (random.random((1400, 600)) < shares).astype(float)
+    links[::9] = links[3]
+    links[:2] = np.arange(600) < 255
+    with patch("simnet._engine.search._SHARD_ROWS", shard_rows):
+        got = sn.user_adjacency(sn.Interactions.from_matrix(links), k=k)
+    expected = reference.network(reference.similarity(links, "cosine"), k=k)
+    np.testing.assert_allclose(got.toarray(), expected, rtol=1e-10)
+
+
 def test_an_unpruned_network_spans_several_buffers():
     links = np.ones((4500, 2))
     links[::3, 1] = 0

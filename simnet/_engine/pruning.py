@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from simnet._engine.kernels import neighbors
+from simnet._engine.kernels.lanes import LANES
 from simnet._engine.rows import Rows
 from simnet._typing import Array
 
@@ -31,7 +32,7 @@ def best_entries(
         width if first is None else first,
         min(k or width, width),
         least_similarity(threshold),
-        np.empty(width + 1, np.int64),
+        np.empty(width + LANES, np.int64),
         chosen,
     )
     return chosen

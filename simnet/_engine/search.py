@@ -39,6 +39,10 @@ class SimilaritySearch:
         self._other_terms[: self._size] = self._terms(links.rows, formula.other_term)
         is_product = formula.shared_discount == overlap.PRODUCT
         self._others = 1 / self._other_terms if is_product else self._other_terms
+        self._scales = np.empty(0, np.uint16)
+        self._unit = 0.0
+        if is_product and not self._is_weighted:
+            self._scales, self._unit = _scales(links.rows.lengths, self._other_terms)
 
         share = _WEIGHTED_BIT_SET_SHARE if self._is_weighted else _BIT_SET_SHARE
         is_popular = item_degrees * share > self._size
@@ -68,6 +72,8 @@ class SimilaritySearch:
             totals=self._other_terms[rows],
             others=self._others[rows],
             discount=self.formula.shared_discount,
+            scales=self._scales[rows],
+            unit=self._unit,
         )
 
     def _terms(self, rows: Rows, term: Callable[[Array], Array]) -> Array:
@@ -78,17 +84,20 @@ class SimilaritySearch:
 
     def _scratch(self, k: int) -> overlap.Scratch:
         size = self._shard_rows + LANES
-        shortlist = blank(size + k, np.float64)
+        shortlist = blank(size, np.float64)
         counts = blank(size, np.uint8)
         counts.fill(0)
         return overlap.Scratch(
             sums=np.zeros(size),
             counts=counts,
             found=np.empty(size, np.uint32),
+            slots=np.empty(size, np.uint32),
             shared=blank(size, np.float64),
             estimates=blank(size, np.float64),
             shortlist=shortlist,
-            keys=shortlist.view(np.int64),
+            shortlist_keys=shortlist.view(np.int64),
+            maxima=blank(size, np.uint16),
+            keys=blank(size + k, np.int64),
             marks=np.zeros(size // LANES, np.uint64),
             bit_start=np.empty(self._popular, np.int64),
             bit_weight=np.empty(self._popular),
@@ -148,6 +157,18 @@ class SimilaritySearch:
 
 def _rounded_up(count: int, divisor: int) -> int:
     return (count + divisor - 1) // divisor
+
+
+def _scales(degrees: Array, totals: Array) -> tuple[Array, float]:
+    """``unit / sqrt(totals)``, rounded up, and the highest unit that lets no count overflow it."""
+    roots = np.sqrt(totals[: len(degrees)])
+    highest_counts = np.clip(degrees, 1, overlap.MOST_IN_BYTE)
+    highest_scales = overlap.MOST_IN_TWO_BYTES // highest_counts - 1
+    unit = float(np.min(highest_scales * roots, initial=overlap.MOST_IN_TWO_BYTES))
+    scales = blank(len(totals), np.uint16)
+    scales.fill(0)
+    scales[: len(degrees)] = np.ceil(unit / roots)
+    return scales, unit
 
 
 def _shard_bounds(links: Links, shard_rows: int) -> list[Array]:

@@ -9,18 +9,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simnet._engine.kernels import lanes
+from simnet._engine.kernels import lanes, selection
 from simnet._engine.kernels.jit import entries, helper, kernel
 from simnet._engine.kernels.lanes import LANES
-from simnet._engine.kernels.selection import JUST_BELOW
 from simnet._engine.rows import Rows
 from simnet._typing import Array
 
 PRODUCT = -1.0
+MOST_IN_BYTE = 255
+MOST_IN_TWO_BYTES = 2**16 - 1
 _TINY = float(np.finfo(np.float64).tiny)
-_MOST_IN_BYTE = 255
+_BELOW_ROUNDING = 1 - 2.0**-48
 # An entry of an inverted list costs as much as this many rows of a pass over the whole shard.
-_OVERLAPPING_COST = 3
+OVERLAPPING_COST = 3
+# The same, where that pass only screens counts.
+_SCREENED_COST = 50
 
 
 class Shard(NamedTuple):
@@ -35,8 +38,10 @@ class Shard(NamedTuple):
     weights: Array  # what each shared column counts
     is_weighted: bool  # false if every weight is 1
     totals: Array  # each row's total in the denominator, padded to whole lanes
-    others: Array  # the same as `_rate` takes them: for a product, 1 / totals
+    others: Array  # the same as `_estimate` takes them: for a product, 1 / totals
     discount: float  # see `similarity_of`
+    scales: Array  # for `_screen`, or empty: ``unit / sqrt(totals)``, rounded up to 16 bits
+    unit: float
 
 
 class Scratch(NamedTuple):
@@ -45,10 +50,13 @@ class Scratch(NamedTuple):
     sums: Array
     counts: Array
     found: Array
+    slots: Array
     shared: Array
     estimates: Array
     shortlist: Array
-    keys: Array  # `shortlist`, seen as integers, which order as the positive floats do
+    shortlist_keys: Array  # `shortlist`, seen as integers, which order as the positive floats do
+    maxima: Array
+    keys: Array
     marks: Array
     bit_start: Array
     bit_weight: Array
@@ -80,24 +88,28 @@ def _add_holders(column: int, amount: Any, shard: Shard, sums: Array) -> None:
 
 
 @helper
-def _count_with_all(columns: Array, shard: Shard, scratch: Scratch) -> None:
+def _count(columns: Array, shard: Shard, counts: Array) -> None:
     """Where every weight is 1, bytes do for the sums, at an eighth of the traffic."""
-    counts, shared, words = scratch.counts, scratch.shared, len(shard.totals) // LANES
-    for first in range(0, len(columns), _MOST_IN_BYTE):
-        for column in columns[first : first + _MOST_IN_BYTE]:
-            if shard.bit_start[column] < 0:
-                _add_holders(column, np.uint8(1), shard, counts)
-                continue
-            bits = shard.bits[shard.bit_start[column] :]
-            for word in range(words):
-                more = lanes.add_where(lanes.load(counts, word * LANES), bits[word], 1)
-                lanes.store(counts, word * LANES, more)
+    for column in columns:
+        if shard.bit_start[column] < 0:
+            _add_holders(column, np.uint8(1), shard, counts)
+            continue
+        bits = shard.bits[shard.bit_start[column] :]
+        for word in range(len(shard.totals) // LANES):
+            more = lanes.add_where(lanes.load(counts, word * LANES), bits[word], 1)
+            lanes.store(counts, word * LANES, more)
+
+
+@helper
+def _count_with_all(columns: Array, shard: Shard, scratch: Scratch) -> None:
+    for first in range(0, len(columns), MOST_IN_BYTE):
+        _count(columns[first : first + MOST_IN_BYTE], shard, scratch.counts)
         for start in range(0, len(shard.totals), LANES):
-            total = lanes.widen(lanes.load(counts, start))
+            total = lanes.widen(lanes.load(scratch.counts, start))
             if first:
-                total = lanes.add_scaled(total, 1, lanes.load(shared, start))
-            lanes.store(shared, start, total)
-            lanes.store(counts, start, lanes.zeros(counts))
+                total = lanes.add_scaled(total, 1, lanes.load(scratch.shared, start))
+            lanes.store(scratch.shared, start, total)
+            lanes.store(scratch.counts, start, lanes.zeros(scratch.counts))
 
 
 @helper
@@ -121,7 +133,8 @@ def _weigh_with_all(columns: Array, shard: Shard, scratch: Scratch) -> None:
 
 @helper
 def _share_with_overlapping(columns: Array, shard: Shard, scratch: Scratch) -> int:
-    sums, found = scratch.sums, scratch.found
+    sums = scratch.sums
+    found = scratch.found
     count = 0
     for column in columns:
         weight = shard.weights[column]
@@ -132,48 +145,117 @@ def _share_with_overlapping(columns: Array, shard: Shard, scratch: Scratch) -> i
             sums[row] += weight
     for slot in range(count):
         row = found[slot]
-        scratch.shared[slot], scratch.shortlist[slot] = sums[row], shard.others[row]
+        scratch.shared[slot] = sums[row]
+        scratch.shortlist[slot] = shard.others[row]
         sums[row] = 0.0
     return count
 
 
 @helper
-def _rate(count: int, own: float, others: Array, discount: float, scratch: Scratch) -> None:
+def _screen(columns: Array, least: float, wanted: int, shard: Shard, scratch: Scratch) -> int:
+    """For a product of plain counts, list the rows whose estimate may be among the best.
+
+    A count times its row's scale orders the rows almost as their similarities do, and takes two
+    bytes, not eight. It is too high by less than the count, so no contender is missed.
+    """
+    counts = scratch.counts
+    size = len(shard.scales)
+    _count(columns, shard, counts)
+    floor = int(min(np.sqrt(least) * shard.unit, MOST_IN_TWO_BYTES))
+    groups = selection.group_count(wanted)
+    if wanted and 2 * groups <= size:
+        for first in range(0, groups, LANES):
+            best = lanes.zeros(shard.scales)
+            for start in range(first, size, groups):
+                rough = lanes.times(lanes.load(counts, start), lanes.load(shard.scales, start))
+                best = lanes.larger(rough, best)
+            lanes.store(scratch.maxima, first, best)
+        reached = selection.cut_key(scratch.maxima, groups, wanted, np.int64(2))
+        floor = max(floor, reached - len(columns))
+
+    count = 0
+    for start in range(0, size, LANES):
+        rough = lanes.times(lanes.load(counts, start), lanes.load(shard.scales, start))
+        bits = lanes.at_least(rough, max(floor - 1, 1))
+        count = selection.append_positions(bits, start, scratch.found, count)
+    for slot in range(count):
+        scratch.shared[slot] = counts[scratch.found[slot]]
+    for start in range(0, size, LANES):
+        lanes.store(counts, start, lanes.zeros(counts))
+    return count
+
+
+@helper
+def _estimate(count: int, own: float, others: Array, discount: float, scratch: Scratch) -> None:
     """Give estimates that order as the similarities do. A product's need no root or division."""
-    shared, estimates = scratch.shared, scratch.estimates
+    shared = scratch.shared
+    estimates = scratch.estimates
     if discount == PRODUCT:
         for slot in range(count):
             estimates[slot] = shared[slot] * shared[slot] * others[slot]
     else:
         for slot in range(count):
             estimates[slot] = similarity_of(shared[slot], own, others[slot], discount)
-    for slot in range(count, (count + LANES - 1) // LANES * LANES):
-        estimates[slot] = 0.0
+    lanes.store(estimates, count, lanes.zeros(estimates))
 
 
 @helper
-def least_estimate(similarity: float, own: float, discount: float) -> float:
-    estimate = similarity * similarity * own if discount == PRODUCT else similarity
-    return max(estimate * JUST_BELOW, _TINY)
+def _keep_best(count: int, least: float, wanted: int, is_listed: bool, scratch: Scratch) -> int:
+    """Keep in `found` and `shared` the rows whose estimates may be among the best."""
+    estimates = scratch.estimates
+    if wanted:
+        keys = scratch.shortlist_keys
+        least = max(least, selection.lower_bound(estimates, count, wanted, scratch.shortlist, keys))
+    kept = selection.positions_at_least(estimates, count, least, scratch.slots)
+    for place in range(kept):
+        slot = scratch.slots[place]
+        scratch.found[place] = scratch.found[slot] if is_listed else slot
+        scratch.shared[place] = scratch.shared[slot]
+    return kept
 
 
 @helper
-def compare(columns: Array, own: float, shard: Shard, scratch: Scratch) -> int:
-    """Fill `shared` and `estimates`. Returns how many rows `found` lists, or -1 for all rows."""
+def contenders(
+    columns: Array, own: float, least: float, wanted: int, shard: Shard, scratch: Scratch
+) -> tuple[int, bool]:
+    """Find the rows that may reach the similarity `least`, and be among the `wanted` best.
+
+    A `wanted` of 0 sets no limit. The rows start `found`, and their similarities `estimates`.
+    Returns their number, and whether they are in order.
+    """
+    if shard.discount == PRODUCT:
+        least = least * least * own
+    least = max(least * _BELOW_ROUNDING, _TINY)
+    size = len(shard.totals)
     work = 0
     for column in columns:
         work += shard.stops[column] - shard.starts[column]
         lanes.prefetch(shard.holders, shard.starts[column])
-    if _OVERLAPPING_COST * work < len(shard.totals):
-        count = _share_with_overlapping(columns, shard, scratch)
-        _rate(count, own, scratch.shortlist, shard.discount, scratch)
-        return count
-    if shard.is_weighted:
-        _weigh_with_all(columns, shard, scratch)
+
+    is_listed = False
+    if len(shard.scales) and len(columns) <= MOST_IN_BYTE and _SCREENED_COST * work >= size:
+        count = _screen(columns, least, wanted, shard, scratch)
     else:
-        _count_with_all(columns, shard, scratch)
-    _rate(len(shard.others), own, shard.others, shard.discount, scratch)
-    return -1
+        count = size
+        others = shard.others
+        is_listed = OVERLAPPING_COST * work < size
+        if is_listed:
+            count = _share_with_overlapping(columns, shard, scratch)
+            others = scratch.shortlist
+        elif shard.is_weighted:
+            _weigh_with_all(columns, shard, scratch)
+        else:
+            _count_with_all(columns, shard, scratch)
+        _estimate(count, own, others, shard.discount, scratch)
+        count = _keep_best(count, least, wanted, is_listed, scratch)
+
+    totals = scratch.shortlist
+    for slot in range(count):
+        totals[slot] = shard.totals[scratch.found[slot]]
+    for slot in range(count):
+        shared = scratch.shared[slot]
+        scratch.estimates[slot] = similarity_of(shared, own, totals[slot], shard.discount)
+    return count, not is_listed
 
 
 @kernel
