@@ -21,9 +21,9 @@ def dated_ratings(size: int) -> pd.DataFrame:
     return frame.sort_values("timestamp", ignore_index=True)
 
 
-def with_pandas(path: Path, spelling: str) -> int:
-    """What a careful user of pandas does, who knows the dates' format."""
-    frame = pd.read_csv(path, parse_dates=["timestamp"], date_format=spelling)
+def with_pandas(path: Path, spelling: str | None) -> int:
+    """Read, de-duplicate and factorize. With no `spelling`, the dates stay text."""
+    frame = pd.read_csv(path, parse_dates=["timestamp"] if spelling else None, date_format=spelling)
     frame = frame.drop_duplicates(["user", "item"], keep="last")
     for side in ("user", "item"):
         pd.factorize(frame[side])
@@ -32,7 +32,9 @@ def with_pandas(path: Path, spelling: str) -> int:
 
 def _reading(folder: Path, only: str) -> None:
     frame = dated_ratings(ROWS)
-    harness.print_header("Read a million rows", "simnet, s", "pandas, s", "Times faster")
+    harness.print_header(
+        "Read a million rows", "simnet, s", "pandas, s", "pandas, dates as text, s"
+    )
     for name, spelling in SPELLINGS.items():
         if only not in name:
             continue
@@ -40,9 +42,10 @@ def _reading(folder: Path, only: str) -> None:
         frame.to_csv(path, index=False, date_format=spelling)
         ours = harness.measure(partial(sn.read_interactions, path), lambda data: data.n_links)
         peer = harness.measure(partial(with_pandas, path, spelling), int)
+        as_text = harness.measure(partial(with_pandas, path, None), int)
         if ours.result != peer.result:
             raise SystemExit(f"{name}: {ours.result} links against pandas' {peer.result}.")
-        harness.print_row([name, ours.seconds, peer.seconds, peer.seconds / ours.seconds])
+        harness.print_row([name, ours.seconds, peer.seconds, as_text.seconds])
 
 
 def _events(folder: Path, only: str) -> None:

@@ -245,8 +245,8 @@ def _timed(data: Interactions) -> tuple[Events, Array]:
     times = check_data(data).pairs.times
     if times is None or data.events is None:
         problem = "the data has none"
-    elif untimed := np.isnan(times[data.pairs.is_link]).sum():
-        problem = f"{untimed:,} links have none"
+    elif np.isnan(times[data.pairs.is_link]).any():
+        problem = f"{np.isnan(times[data.pairs.is_link]).sum():,} links have none"
     elif np.nanmin(data.events.times) == np.nanmax(data.events.times):
         problem = f"every one is {_shown(data, np.nanmin(times))}"
     else:

@@ -61,6 +61,7 @@ FILES = {
     "padded title": "My ratings,,,\n,,,\n" + lines(),
     "title and no header": "My ratings\n" + lines("\t", None),
     "comments": "# user item rating\n# made by a script\n" + lines("\t", None),
+    "pasted": f"```csv\n{lines()}```\n",
     "excel's hint": "sep=;\n" + lines(";"),
     "decimal commas": lines(";").replace(".", ","),
     "bare decimal commas": lines(";", None).replace(".", ","),
@@ -228,6 +229,9 @@ def test_options_settle_what_is_ambiguous(read):
         ("user,item,liked\na,x,Yes\na,y,no\n", {("a", "x")}),
         ("user,item,label\na,x,1\na,y,0\n", {("a", "x")}),
         ("user,item,rating\na,x,5 stars\na,y,1 star\n", {("a", "x")}),
+        ("user,item,qty\na,x,2\na,y,2\na,y,(1)\na,y,1-\n", {("a", "x")}),
+        ("senator,bill\n" + "Lee,S1\nKim,S1\n" * 11, {("Lee", "S1"), ("Kim", "S1")}),
+        ("bee,plant\n" + "Apis,Thyme\nApis,Sage\n" * 11, {("Apis", "Thyme"), ("Apis", "Sage")}),
         ("user,item,qty_ordered\na,x,5\na,y,1\n", {("a", "x"), ("a", "y")}),
         (
             "Name,Email,Lineitem quantity,Lineitem sku\n#1,a@b.example,1,T1\n",

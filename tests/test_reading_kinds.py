@@ -123,6 +123,16 @@ RELATIVES = {
         }
     ),
     "json lines with lists": LISTS.reset_index().to_json(orient="records", lines=True),
+    "json, each user's pairs": BASE.groupby("user")[["item", "rating"]]
+    .apply(lambda own: own.to_numpy().tolist())
+    .to_json(),
+    "parallel lists": BASE.groupby("user").agg(list).to_parquet(),
+    "tight comments": "#made today\n#by me\n"
+    + csv_of(BASE[LIKED].iloc[:, :2], sep=" ", header=False),
+    "a column of products": csv_of(
+        BASE[LIKED].assign(rating=["Watches", "Playmobil", "Hats"] * 6 + ["Hats"]),
+        header=["user", "item", "shelf"],
+    ),
     "parquet with lists": LISTS.reset_index().to_parquet(),
     "a constant column": csv_of(BASE[LIKED].assign(rating=7).rename(columns={"rating": "shop"})),
     "one kind of event": csv_of(BASE[LIKED].assign(rating="buy").rename(columns={"rating": "act"})),
@@ -151,6 +161,20 @@ DAYS = pd.date_range("2024-01-13", periods=24)
         (with_column("how", "thumbs up", "thumbs down"), "where=", {"where": {"how": "Thumbs up"}}),
         (with_column("status", "Delivered", "Cancelled"), "where=", {"where": {2: "delivered"}}),
         (with_column("action", "kauf", "retoure"), "where=", {"where": {"action": ["kauf"]}}),
+        (with_column("kind", "sale", "return"), r"\['sale'\]", {"where": {"kind": "sale"}}),
+        (with_column("ok", "Y", "N"), r"\['Y'\]", {"where": {"ok": "Y"}}),
+        (with_column("say", "👍", "👎"), r"\['👍'\]", {"where": {"say": "👍"}}),
+        (
+            csv_of(BASE.assign(rating=2, returned=~LIKED).rename(columns={"rating": "quantity"})),
+            r"\['False'\]",
+            {"where": {"returned": False}},
+        ),
+        (csv_of(by_user(BASE[LIKED], " / ")), "split_items=' / '", {"split_items": " / "}),
+        (
+            csv_of(BASE[LIKED].assign(at=15 * 10**8)[["user", "at", "item"]], header=False),
+            "holds times",
+            {"item": 2},
+        ),
         (with_column("kind", 4, 1), "what column 'kind'", {"where": {"kind": 4}}),
         (csv_of(by_user(BASE[LIKED], ", ")), "split_items=','", {"split_items": ","}),
         (csv_of(by_user(BASE[LIKED], "|")), r"split_items='\|'", {"split_items": "|"}),
@@ -262,6 +286,33 @@ def test_a_folder_is_read_whole_only_if_its_files_are_parts(tmp_path):
 )
 def test_adjacency_lists_of_titles(read, content):
     assert pairs(read(content, format="adjacency")) == {("a", "x y,z"), ("a", "w"), ("b", "w")}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "1: 7, 8\n2: 7\n3: 7, 9\n",
+        "1 2 7 8\n2 1 7\n3 2 7 9\n",
+        "1 7:5 8:4\n2 7:3 8:1\n3 7:5 9:5\n",
+    ],
+)
+def test_adjacency_lists_with_more_than_items(read, content):
+    assert pairs(read(content, format="adjacency")) == {(1, 7), (1, 8), (2, 7), (3, 7), (3, 9)}
+
+
+def test_wide_tables_as_people_make_them(read):
+    assert read("name,A,B\nAnn,x,\nBob,X,x\n", format="wide").n_links == 3
+    form = "Timestamp,A,B\n1/13/2024 10:00,5,3\n1/14/2024 10:00,2,5\n1/15/2024 10:00,4,5\n"
+    assert read(form, format="wide").shape == (3, 2)
+    with pytest.raises(sn.InputError, match="transpose=True"):
+        read("Film,Ann,Bob\nUp,5,3\nJaws,2,5\n", format="wide")
+
+
+def test_a_short_year_may_come_first(read):
+    rows = "".join(f"a,{day},24-01-{day:02}\n" for day in range(1, 20))
+    assert read("user,item,date\n" + rows).history("a")["timestamp"].max() == pd.Timestamp(
+        2024, 1, 19
+    )
 
 
 def test_two_people_of_one_name_stay_apart_in_a_wide_table(read):

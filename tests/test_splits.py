@@ -308,3 +308,19 @@ def test_version_1_data_opens_whole():
     assert data.to_frame()["timestamp"].tolist() == MOMENTS[:2].tolist()
     more = pd.DataFrame({"user": ["Ann"], "item": [1], "timestamp": MOMENTS[2:]})
     assert data.extend(more).shape == (3, 2)
+
+
+@given(
+    seconds=st.lists(st.integers(10**8, 4 * 10**9), min_size=1, max_size=20),
+    day=st.sampled_from(["{0:02}/{1:02}/{2}", "{0}/{1}/{2}", "{1:02}-{0:02}-{2}", "{2}/{1}/{0}"]),
+    clock=st.sampled_from([" %H:%M:%S", " %I:%M:%S %p"]),
+)
+def test_the_quick_ways_to_parse_dates_agree_with_the_calendar(read, seconds, day, clock):
+    seconds = [*seconds, 1_703_980_800]  # a 31st, which shows the order
+    moments = pd.to_datetime(seconds, unit="s")
+    texts = [day.format(at.day, at.month, at.year) + at.strftime(clock) for at in moments]
+    rows = "".join(f"a,{item},{text}\n" for item, text in enumerate(texts))
+    assert read("user,item,date\n" + rows).events.times.tolist() == seconds
+    impossible = day.format(31, 11, 2023) + moments[0].strftime(clock)
+    with pytest.raises(sn.InputError, match="expected a time"):
+        read(f"user,item,date\n{rows}a,0,{impossible}\n")

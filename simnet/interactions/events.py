@@ -26,7 +26,7 @@ class Pairs(NamedTuple):
     values: Array | None = None
     times: Array | None = None
 
-    def take(self, chosen: Array) -> Pairs:
+    def take(self, chosen: Array | slice) -> Pairs:
         """The pairs at these positions, or where this mask is true."""
         return Pairs._make(_taken(self, chosen))
 
@@ -53,7 +53,7 @@ class Events(NamedTuple):
     times: Array
     rows: Array
 
-    def take(self, chosen: Array) -> Events:
+    def take(self, chosen: Array | slice) -> Events:
         """The events at these positions, or where this mask is true."""
         return Events._make(_taken(self, chosen))
 
@@ -66,7 +66,9 @@ class Events(NamedTuple):
         return np.lexsort((self.rows, blanks_first(self.times)))
 
 
-def _taken(columns: tuple[Array | None, ...], chosen: Array) -> list[Array | None]:
+def _taken(columns: tuple[Array | None, ...], chosen: Array | slice) -> list[Array | None]:
+    if isinstance(chosen, slice):
+        return [None if column is None else column[chosen] for column in columns]
     positions = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
     return [None if column is None else column.take(positions) for column in columns]
 
@@ -79,7 +81,10 @@ def blanks_first(times: Array) -> Array:
 
 def pair_keys(user_at: Array, item_at: Array, items: int) -> Array:
     """One integer for each pair, which orders pairs by user and then by item."""
-    return user_at.astype(np.int64) * items + item_at
+    keys = user_at.astype(np.int64)
+    keys *= items
+    keys += item_at
+    return keys
 
 
 def _starts_pair(user_at: Array, item_at: Array) -> Array:
@@ -89,11 +94,11 @@ def _starts_pair(user_at: Array, item_at: Array) -> Array:
     return first
 
 
-def order_by_pair(user_at: Array, item_at: Array) -> Array:
+def order_by_pair(user_at: Array, item_at: Array) -> Array | slice:
     """The positions that order rows by user and item. The rows of one pair keep their order."""
     keys = pair_keys(user_at, item_at, int(item_at.max(initial=0)) + 1)
     if (keys[1:] >= keys[:-1]).all():
-        return np.arange(len(keys))
+        return slice(None)
     row_bits = len(keys).bit_length()
     if int(keys.max()).bit_length() + row_bits > 63:
         return np.argsort(keys, kind="stable")
@@ -106,7 +111,7 @@ def order_by_pair(user_at: Array, item_at: Array) -> Array:
 
 
 def ordered_events(events: Events, are_counts: bool) -> Events:
-    """The events in the order that `Events` promises."""
+    """The events in the order that `Events` promises. It may reorder the given arrays."""
     events = events.take(order_by_pair(events.user_at, events.item_at))
     continues = ~_starts_pair(events.user_at, events.item_at)[1:]
     if not continues.any():
@@ -174,9 +179,9 @@ def pairs_of_rows(
 ) -> Pairs:
     """The pairs of rows with no times. The highest rating, or the total, must reach `cut`."""
     order = order_by_pair(user_at, item_at)
-    user_at = user_at.take(order)
-    item_at = item_at.take(order)
-    values = None if values is None else values.take(order)
+    user_at = user_at[order]
+    item_at = item_at[order]
+    values = None if values is None else values[order]
     first = _starts_pair(user_at, item_at)
     if not first.all():
         starts = np.flatnonzero(first)

@@ -45,8 +45,8 @@ def id_key(value: object) -> str:
 
 def as_plain_integer(text: str) -> int | None:
     """The 64-bit integer whose own text is exactly `text`, if there is one."""
-    if _PLAIN_INTEGER.fullmatch(text) and -(2**63) <= (number := int(text)) < 2**63:
-        return number
+    if _PLAIN_INTEGER.fullmatch(text) and -(2**63) <= int(text) < 2**63:
+        return int(text)
     return None
 
 
@@ -138,7 +138,8 @@ def locate(ids: pd.Index, wanted: Ids, kind: str) -> Array:
     """The position of each wanted id. An unknown one is an error that names it."""
     listed = as_list(wanted)
     positions = find(ids, listed)
-    if unknown := [listed[at] for at in np.flatnonzero(positions < 0)]:
+    unknown = [listed[at] for at in np.flatnonzero(positions < 0)]
+    if unknown:
         raise unknown_error(ids, unknown, kind)
     return positions
 

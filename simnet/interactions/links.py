@@ -186,7 +186,7 @@ class LinkedData(Catalogue):
         return shared[np.argsort(degrees, kind="stable")]
 
     def _with_contents(self, pairs: Pairs, events: Events | None, **changes: Any) -> Self:
-        if events is not None and len(events.times) == len(pairs.is_link):
+        if events is not None and len(events.rows) == len(pairs.is_link):
             # With no repeat, the events need no arrays of their own but `rows`.
             assert pairs.times is not None
             events = Events(pairs.user_at, pairs.item_at, pairs.values, pairs.times, events.rows)
@@ -194,7 +194,7 @@ class LinkedData(Catalogue):
 
     def _part(self, pairs: Pairs, events: Events | None, reading: Reading, how: str) -> Self:
         """A part of the rows. What the source had left out is no longer counted."""
-        repeats = 0 if events is None else len(events.times) - len(pairs.is_link)
+        repeats = 0 if events is None else len(events.rows) - len(pairs.is_link)
         notes = [*reading.notes, how] if how else reading.notes
         reading = replace(reading, repeats=repeats, rows_without_id=0, left_out={}, notes=notes)
         return self._with_contents(pairs, events, _reading=reading)
@@ -202,11 +202,12 @@ class LinkedData(Catalogue):
     def with_pairs(self, chosen: Array, how: str) -> Self:
         """The same users and items, with only the `pairs` where `chosen` is true."""
         events = self._events
-        if events is not None and len(events.times) > len(chosen):
+        positions = np.flatnonzero(chosen)
+        if events is not None and len(events.rows) > len(chosen):
             events = events.take(chosen[events.pair_at()])
         elif events is not None:
-            events = events._replace(times=events.times[chosen], rows=events.rows[chosen])
-        return self._part(self.pairs.take(chosen), events, self._reading, how)
+            events = events._replace(rows=events.rows.take(positions))  # the pairs hold the rest
+        return self._part(self.pairs.take(positions), events, self._reading, how)
 
     def _with_events(self, chosen: Array, how: str, *, own_scale: bool = False) -> Self:
         """The same users and items, with the links that only the `chosen` events make.

@@ -70,6 +70,10 @@ def _split(texts: list[str], name: str) -> list[Any] | None:
     return [split_cell(text, mark) if text else None for text in texts] if mark else None
 
 
+def _names_a_code(name: str) -> bool:
+    return not _CODE_WORDS.isdisjoint(words_of(name)[-1:])
+
+
 def _typed_text(texts: pd.Series, name: str) -> Any:
     """Text from a file as numbers or truth values, if it all is such. Else None."""
     missing = texts.str.fullmatch(MISSING).to_numpy(bool)
@@ -81,7 +85,7 @@ def _typed_text(texts: pd.Series, name: str) -> Any:
     numbers = parse_numbers(texts, counts=True)
     are_numbers = not np.isnan(numbers[~missing]).any() and not filled.str.isalpha().any()
     # A leading zero marks a code too.
-    is_code = _CODE_WORDS.intersection(words_of(name)[-1:]) or filled.str.match(r"0\d").any()
+    is_code = _names_a_code(name) or filled.str.match(r"0\d").any()
     if not are_numbers or is_code or rank(name, "label") is not None:
         return None
     if (numbers[~missing] % 1).any():
@@ -157,9 +161,10 @@ def _id_column(table: Table, kind: str, ids: pd.Index, from_file: bool, usual_na
 
     def matches(column: int) -> int:
         try:
-            return int(np.count_nonzero(find(ids, id_codes(table, column, from_file)[1]) >= 0))
+            codes, distinct = id_codes(table, column, from_file)
         except InputError:
             return 0
+        return int(np.count_nonzero(find(ids, used_ids(codes[codes >= 0], distinct)[0]) >= 0))
 
     for candidates in (named, first + nameless if from_file else nameless + first):
         counts = {column: matches(column) for column in dict.fromkeys(candidates)}
@@ -208,7 +213,10 @@ def attribute_table(
             continue
         if without_type(name) in columns:
             raise table.unclear(f"Two columns are named {name!r}. Rename one.")
-        columns[without_type(name)] = _typed(table.cells[at], name, is_text_file)
+        column = _typed(table.cells[at], name, is_text_file)
+        if from_file and column.dtype.kind in "iu" and _names_a_code(name):
+            column = _typed(pd.Series(column).astype("string"), name, is_text_file)
+        columns[without_type(name)] = column
     if not columns:
         raise table.unclear(f"It needs a column of {kind} ids, and others with attributes.")
     frame = pd.DataFrame(columns, own_ids.take(positions))

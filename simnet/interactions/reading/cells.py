@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import re
 import warnings
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from simnet._typing import Array
 from simnet.errors import SimnetWarning
@@ -22,6 +26,7 @@ _WHOLE_NUMBER = re.compile(r"(0|[1-9]\d*)(\.0)?")
 # Among this many numbers or more, a word such as NA is a gap and not a name.
 _FEWEST_NUMBERS = 5
 _SAMPLE = 2000
+_SMALLEST_OF_LENGTH = np.array([0, *(10**zeros for zeros in range(1, 18))])
 _LISTS = (list, set, np.ndarray)
 
 
@@ -49,15 +54,36 @@ def as_typed(texts: list[str]) -> list[str]:
     return texts
 
 
+def _plain_integers(cells: pd.Series) -> Array | None:
+    """The cells as integers, if each is one or is the plain text of one. This is the quick way."""
+    if cells.dtype == np.int64 or cells.dtype == np.int32:
+        return np.asarray(cells)
+    if not isinstance(cells.dtype, pd.ArrowDtype) or cells.dtype.kind != "U" or cells.hasnans:
+        return None
+    texts = pa.array(cells)
+    if not all(pc.all(pc.ascii_is_decimal(part)).as_py() for part in (texts[:_SAMPLE], texts)):
+        return None
+    lengths = np.asarray(pc.binary_length(texts))
+    if lengths.max() > len(_SMALLEST_OF_LENGTH):
+        return None
+    numbers = np.asarray(texts.cast(pa.int64()))
+    has_leading_zeros = (numbers < _SMALLEST_OF_LENGTH.take(lengths - 1)).any()
+    return None if has_leading_zeros else numbers
+
+
 def id_codes(table: Table, column: int, from_file: bool) -> tuple[Array, pd.Index]:
-    """Codes into the column's distinct ids; -1 where a cell is blank."""
+    """Codes into a list of ids, not all of which need occur; -1 where a cell is blank."""
+    numbers = _plain_integers(table.cells[column])
+    if numbers is not None and 0 <= numbers.min() <= numbers.max() < min(4 * len(numbers), 2**31):
+        # Small integers are their own codes.
+        return numbers.astype(np.int32), pd.RangeIndex(int(numbers.max()) + 1)
     try:
-        codes, distinct = pd.factorize(table.cells[column])
+        codes, distinct = pd.factorize(table.cells[column] if numbers is None else numbers)
     except TypeError:
         raise table.unclear(f"Column {table.name(column)} holds lists, not ids.") from None
     codes = codes.astype(np.int32)
     if distinct.dtype.kind in "iu":
-        return codes, distinct
+        return codes, pd.Index(distinct)
     texts = [id_key(cell) for cell in distinct.tolist()]
     if from_file:
         for code, text in enumerate(texts):
@@ -89,38 +115,57 @@ def split_cell(text: str, mark: str) -> list[str]:
     return [part for part in parts if part]
 
 
-def list_mark(distinct: list[str]) -> str | None:
+def list_mark(distinct: Sequence[str] | pd.Index) -> str | None:
     """The mark between the parts of these different cells, if they are lists.
 
     The parts of lists recur in any place, while those of names and titles keep their places.
     """
-    cells = distinct[:: len(distinct) // _SAMPLE + 1]
-    for mark in (";", "|", ",", " "):
-        lists = [parts for cell in cells if (parts := split_cell(cell, mark))]
-        longer = [parts for parts in lists if len(parts) > 1]
-        if len(longer) < 2 or 3 * len(longer) < len(cells):
+    cells = list(distinct[:: len(distinct) // _SAMPLE + 1])
+    for mark in (";", "|", " / ", ",", " "):
+        if 3 * sum(mark in cell for cell in cells) < len(cells):
             continue
-        # Spaces divide codes such as 12 or T7, but not words.
-        if mark == " " and not all(re.search(r"\d", part) for parts in lists for part in parts):
+        lists = [list(dict.fromkeys(split_cell(cell, mark))) for cell in cells]
+        if len(cells) < 3 or sum(len(parts) > 1 for parts in lists) < 2:
             continue
-        firsts = {parts[0] for parts in lists}
-        moving = firsts & {part for parts in longer for part in parts[1:]}
-        if len(moving) > 1 and 4 * len(moving) >= len(firsts):
+        placed = [(part, place) for parts in lists for place, part in enumerate(parts)]
+        if mark == " " and not all(re.search(r"\d", part) for part, _ in placed):
+            continue  # spaces divide codes such as 12 or T7, but not words
+        if mark in ", ":
+            # Addresses and names have such marks too, but never start with their later parts.
+            firsts = {part for part, place in placed if not place}
+            moving = firsts & {part for part, place in placed if place}
+            are_lists = len(moving) > 1 and 4 * len(moving) >= len(firsts)
+        else:
+            places = Counter(part for part, _ in set(placed))
+            are_lists = 5 * sum(places[part] > 1 for part, _ in placed) >= len(placed)
+        if are_lists:
             return mark
     return None
 
 
-def one_item_a_row(table: Table, column: int, mark: str | None) -> Table:
-    """Give each item of a list its own row. Text is a list if there is a `mark` to split it at."""
-    cells = table.cells[column]
-    if mark:
-        split = [split_cell(cell, mark) if isinstance(cell, str) else cell for cell in cells]
-        cells = pd.Series(split, cells.index, object)
-    elif cells.dtype != object or not isinstance(next(iter(cells.dropna()), ""), _LISTS):
+def _as_lists(cells: pd.Series, mark: str | None) -> pd.Series:
+    split = [split_cell(cell, mark) if mark and isinstance(cell, str) else cell for cell in cells]
+    return pd.Series(split, cells.index, object)
+
+
+def one_item_a_row(table: Table, roles: dict[str, int], mark: str | None) -> Table:
+    """Give each item of a list its own row. Text is a list if there is a `mark` to split it at.
+
+    Lists of ratings, counts or times that are as long as those of the items go with them.
+    """
+    items = table.cells[roles["item"]]
+    has_lists = items.dtype == object and isinstance(next(iter(items.dropna()), ""), _LISTS)
+    if not mark and not has_lists:
         return table
-    lists = table.cells.copy()
-    lists[column] = cells
-    return replace(table, cells=lists.explode(column))
+    cells = table.cells.copy()
+    lengths = {}
+    for role in ("item", *(roles.keys() & {"rating", "count", "timestamp"})):
+        lists = _as_lists(cells[roles[role]], mark)
+        own = [len(cell) if isinstance(cell, _LISTS) else 1 for cell in lists]
+        if role == "item" or own == lengths[roles["item"]]:
+            lengths[roles[role]] = own
+            cells[roles[role]] = lists
+    return replace(table, cells=cells.explode(list(lengths)))
 
 
 def _plainly(value: object) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from simnet._typing import Array
+from simnet.interactions.dates import in_seconds
 from simnet.interactions.events import pair_keys
 from simnet.interactions.reading.cells import list_mark
 from simnet.interactions.reading.columns import Columns, kind_of
@@ -19,18 +20,29 @@ from simnet.interactions.reading.names import rank, roles_of, words_of
 from simnet.interactions.reading.options import Options
 from simnet.interactions.reading.table import OTHER_FORMATS, Table
 from simnet.interactions.reading.times import looks_like_dates
-from simnet.interactions.reading.values import distinct_text
+from simnet.interactions.reading.values import distinct_text, parse_numbers
 
 # Fewer rows than this can show any pattern by chance.
 _FEWEST_ROWS = 6
 _MOST_EVENT_TYPES = 20
 _SAMPLE = 2000
-# Events and verdicts, by the start of a word: those that show a liking first.
-_LIKING = re.compile(r"purchas|buy|bought|order|paid|transaction|complet|like|lov|fav|pos|good|up$")
-_OTHER_EVENT = re.compile(
-    r"view|pv$|click|cart|add|wish|play|watch|listen|impression|deliver|ship|remov|delet|return|"
-    r"refund|cancel|skip|dislik|unlik|hate|neg|bad$|down$|neutral|reject|hid|block|recommend"
+# Words for events and verdicts: those that show a liking, those against one, and the rest.
+_ENDING = r"(?:e?d|e|s|ing|led|ped|al|ive)?"
+_LIKING = re.compile(
+    r"(?:purchas|buy|bought|order|paid|transaction|complet|deliver|lik|lov|fav|favou?rit|posit|"
+    rf"good|up|recommend|\U0001f44d){_ENDING}"
 )
+_AGAINST = re.compile(
+    r"(?:remov|delet|return|refund|cancel|skip|dislik|unlik|hat(?=e)|negat|bad|down|reject|hid|"
+    rf"block|not|\U0001f44e){_ENDING}"
+)
+_NEUTRAL = re.compile(
+    r"(?:view|pv|click|cart|addtocart|add|wish|wishlist|play|watch|listen|impression|ship|neutral)"
+    + _ENDING
+)
+_YES_AND_NO = {"yes": "no", "y": "n", "true": "false", "1": "0", "right": "left"}
+# Numbers that all lie between these are times from 1995 to 2035, more likely than ids.
+_RECENT_SECONDS = (7.9e8, 2.05e9)
 
 
 class Finished(NamedTuple):
@@ -41,6 +53,7 @@ class Finished(NamedTuple):
     options: Options
     user_at: Array
     item_at: Array
+    users: pd.Index
     items: pd.Index
     rows: int  # those with no id too
 
@@ -56,16 +69,23 @@ class Finished(NamedTuple):
         return nameless_count or "label" in self.columns.roles or any(unused)
 
 
+def _holds_times(reading: Finished, column: int) -> bool:
+    table = reading.table
+    if looks_like_dates(table.cells[column]):
+        return True
+    # Long numbers are ids as often as times, so another column must be able to take their place.
+    if table.header or len(table.cells.columns) < 3 or "timestamp" in reading.columns.roles:
+        return False
+    if kind_of(table, column) != "time":
+        return False
+    seconds, _ = in_seconds(parse_numbers(table.cells[column]))
+    earliest, latest = _RECENT_SECONDS
+    return reading.has_other_ids or bool(((earliest < seconds) & (seconds < latest)).all())
+
+
 def _ids_are_dates(reading: Finished) -> str | None:
     for role in sorted(reading.columns.guessed, reverse=True):
-        column = reading.columns.roles[role]
-        # Long numbers are ids as often as times, so these need a rival.
-        if looks_like_dates(reading.table.cells[column]) or (
-            kind_of(reading.table, column) == "time"
-            and reading.table.header is None
-            and "timestamp" not in reading.columns.roles
-            and reading.has_other_ids
-        ):
+        if _holds_times(reading, reading.columns.roles[role]):
             return (
                 f"Column {reading.name(role)} holds times, and would be taken for the {role}s. "
                 f"Give user= and item= to choose among the columns. {OTHER_FORMATS}"
@@ -86,8 +106,10 @@ def _rows_are_users(reading: Finished) -> str | None:
         return None
     kinds = [kind_of(table, at) for at in rest]
     if table.header:
-        # A wide table holds nothing but ratings, and names no column after them.
-        alike = set(kinds) == {"scale"} and (len(rest) > 2 or not roles_of(table.header[rest[1]]))
+        # A wide table holds nothing but ratings. So does a tiny long one, which names them.
+        is_tiny_long = len(rest) == 2 and roles_of(table.header[rest[1]])
+        is_marks = rows > 2 and set(reading.items) <= {0, 1}
+        alike = set(kinds) == {"scale"} and (is_marks or not is_tiny_long)
     elif len(rest) == 2:
         second, third = (table.cells[at].astype(str) for at in rest)
         alike = rows > 2 and (second != third).all() and second.isin(third).any()
@@ -120,21 +142,43 @@ def _nothing_is_shared(reading: Finished) -> str | None:
     )
 
 
-def _items_are_lists(reading: Finished) -> str | None:
-    if reading.options.split_items is not None or reading.items.dtype.kind == "i":
+def _ids_are_lists(reading: Finished) -> str | None:
+    if reading.options.split_items is not None:
         return None
-    mark = list_mark(reading.items.tolist())
-    if mark is None:
-        return None
-    example = next(cell for cell in reading.items if mark in cell)
-    return (
-        f"Column {reading.name('item')} holds lists of items, such as {example[:60]!r}. "
-        f"Give split_items={mark!r} to split them, or split_items=False to keep them whole."
-    )
+    for role, ids in (("item", reading.items), ("user", reading.users)):
+        mark = None if ids.dtype.kind == "i" else list_mark(ids)
+        if mark:
+            example = next(cell for cell in ids if mark in cell)
+            split = f"split_items={mark!r} to split them" if role == "item" else "each its own row"
+            return (
+                f"Column {reading.name(role)} holds lists of {role}s, such as {example[:60]!r}. "
+                f"Give {split}, or split_items=False to keep them whole."
+            )
+    return None
 
 
-def _is_event_word(value: str) -> bool:
-    return any(_LIKING.match(word) or _OTHER_EVENT.match(word) for word in words_of(value))
+def _says(text: str, *kinds: re.Pattern[str]) -> bool:
+    """Whether `text` has a word of one of these kinds."""
+    words = [*words_of(text), text[:1]]
+    return any(kind.fullmatch(word) for kind in kinds for word in words)
+
+
+def _likely_likes(reading: Finished, column: int, values: list[str]) -> list[str] | None:
+    """Those of a column's values that seem to be likes, if it holds event types or verdicts."""
+    name = reading.table.header[column] if reading.table.header else ""
+    for yes, no in _YES_AND_NO.items():
+        if {value.lower() for value in values} == {yes, no}:
+            is_alone = len(reading.columns.unused) == 1 and "count" not in reading.columns.roles
+            if is_alone or _says(name, _LIKING, _AGAINST):
+                liked = no if _says(name, _AGAINST) else yes
+                return [value for value in values if value.lower() == liked]
+    telling = [value for value in values if _says(value, _LIKING, _AGAINST, _NEUTRAL)]
+    against = [value for value in telling if _says(value, _AGAINST)]
+    is_telling = 2 * len(telling) >= len(values) and (len(telling) > 1 or against)
+    if not is_telling and rank(name, "event") is None:
+        return None
+    others = [value for value in values if value not in against]
+    return [value for value in others if _says(value, _LIKING)] or others[:1] or values[:1]
 
 
 def _rows_are_not_all_likes(reading: Finished) -> str | None:
@@ -143,27 +187,23 @@ def _rows_are_not_all_likes(reading: Finished) -> str | None:
     if "rating" in reading.columns.roles or reading.options.rating is False:
         return None
     for column in reading.columns.unused:
-        is_named = table.header is not None and rank(table.header[column], "event") is not None
-        seen = set(distinct_text(table.cells[column].iloc[:_SAMPLE])[1]) - {""}
-        if len(seen) > _MOST_EVENT_TYPES or not (is_named or any(map(_is_event_word, seen))):
+        if len(distinct_text(table.cells[column].iloc[:_SAMPLE])[1]) > _MOST_EVENT_TYPES:
             continue
         codes, texts = distinct_text(table.cells[column])
         values = sorted(set(texts) - {""})
-        telling = sum(map(_is_event_word, values))
         if not 1 < len(values) <= _MOST_EVENT_TYPES:
             continue
-        if not is_named and (telling < 2 or 2 * telling < len(values)):
+        likes = _likely_likes(reading, column, values)
+        if likes is None:
             continue
         keys = pair_keys(reading.user_at, reading.item_at, len(reading.items))
         pairs_by_value = pd.Series(keys).groupby(codes).nunique()
-        if (pairs_by_value == len(pd.unique(keys))).all():
+        if "count" not in reading.columns.roles and (pairs_by_value == len(pd.unique(keys))).all():
             continue  # every choice of values gives the same links
-        liking = [value for value in values if _LIKING.match(value.lower())] or values[:1]
-        name = table.header[column] if table.header else str(column)
+        where = {table.header[column] if table.header else str(column): likes}
         return (
             f"Column {table.name(column)} holds {', '.join(map(repr, values))}, which may not all "
-            f"be likes. Choose some, as in where={ {name: liking} }, or give rating=False to keep "
-            "every row."
+            f"be likes. Choose some, as in where={where}, or give rating=False to keep every row."
         )
     return None
 
@@ -172,7 +212,7 @@ def check_reading(reading: Finished) -> None:
     """Ask about the first thing that cannot be meant."""
     for doubt in (
         _ids_are_dates,
-        _items_are_lists,
+        _ids_are_lists,
         _rows_are_users,
         _nothing_is_shared,
         _rows_are_not_all_likes,

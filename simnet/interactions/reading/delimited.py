@@ -133,8 +133,8 @@ class Delimited:
         return Table(self.source, cells, layout.header, place, layout.notes)
 
     def _is_void(self, line: str) -> bool:
-        """Whether a line of the wrong width is blank, or a comment."""
-        return not line.strip(self.delimiter + ' \t"\x1a') or line.startswith(("# ", "% "))
+        """Whether a line of the wrong width is blank, a comment, or a fence around pasted text."""
+        return not line.strip(self.delimiter + ' \t"\x1a') or line.startswith(("# ", "% ", "```"))
 
     def _malformed(self, layout: Layout) -> InputError | None:
         for line, row in islice(self.rows(), layout.start, None):
@@ -159,13 +159,14 @@ def best_split(source: str, text: bytes, given: Collection[str] = ()) -> tuple[D
         with suppress(InputError):  # the full parse reports it, if this delimiter wins
             rows = Delimited.split_by(source, sample, delimiter).rows()
             grid.extend(row for _, row in islice(rows, _SAMPLE_ROWS))
-        if layout := find_layout(grid, given):
+        layout = find_layout(grid, given)
+        if layout:
             regular = layout.regularity >= 0.5
             spaces = delimiter == " "
             # Spaces and commas also occur inside cells; tabs and "::" hardly ever.
             sure = delimiter in ("::", "\t")
-            merit = (regular and not spaces, layout.named, regular, sure, layout.regularity)
-            choices.append(((*merit, layout.width, -order), delimiter, layout))
+            quality = (regular and not spaces, layout.named, regular, sure, layout.regularity)
+            choices.append(((*quality, layout.width, -order), delimiter, layout))
     if not choices:
         if not text.strip():
             raise InputError(f"{source} is empty.")

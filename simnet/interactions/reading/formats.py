@@ -67,7 +67,8 @@ def decoded(source: Source, encoding: str | None) -> tuple[bytes, list[str]]:
 
 def _first_unusual_word(text: bytes) -> str:
     """A few accented letters fit several encodings, so the reader is shown how they came out."""
-    at = found.start() if (found := re.search(rb"[\x80-\xff]", text)) else 0
+    found = re.search(rb"[\x80-\xff]", text)
+    at = found.start() if found else 0
     near = text[max(at - 12, 0) : at + 16].decode(errors="ignore")
     word = re.search(r"\w*[^\x00-\x7f]\w*", near)
     return f", as in {word[0]!r}" if word else ""
@@ -175,7 +176,8 @@ def _sheet(source: Source, sheet: str | None, given: Collection[str]) -> list[li
     layouts = {name: find_layout(grid[:200], given) for name, grid in grids.items()}
     tables = [name for name, layout in layouts.items() if layout]
     named = [name for name, layout in layouts.items() if layout and layout.named]
-    if len(choices := named or tables) > 1:
+    choices = named or tables
+    if len(choices) > 1:
         raise InputError(f"{source.name} has tables on sheets {choices}. Choose one with sheet=.")
     return grids[choices[0]] if choices else []
 

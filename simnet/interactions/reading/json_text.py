@@ -23,6 +23,15 @@ def _all_are(values: Collection[Any], kind: Any) -> bool:
     return all(isinstance(value, kind) for value in values)
 
 
+def _fields(entry: Any) -> dict[str, Any]:
+    """One entry of a user's list: a record, an item with its value, or an item alone."""
+    if isinstance(entry, dict):
+        return entry
+    if isinstance(entry, list) and len(entry) == 2:
+        return {"item": entry[0], "value": entry[1]}
+    return {"item": entry}
+
+
 def _frame(parsed: Any, given: Collection[str]) -> pd.DataFrame:
     """The table in a JSON value. Any other shape raises `ValueError`."""
     if isinstance(parsed, list):
@@ -48,7 +57,7 @@ def _frame(parsed: Any, given: Collection[str]) -> pd.DataFrame:
     records = []
     for user, own in parsed.items():
         if isinstance(own, list):
-            fields = [entry if isinstance(entry, dict) else {"item": entry} for entry in own]
+            fields = list(map(_fields, own))
         else:
             fields = [
                 {"item": item, **(entry if isinstance(entry, dict) else {"value": entry})}

@@ -1,4 +1,4 @@
-"""Tables about users and items: labels and other attributes."""
+"""Item labels, and plain tables of attributes for the nodes of a graph."""
 
 from __future__ import annotations
 
@@ -66,7 +66,8 @@ def read_attributes(path: PathLike) -> pd.DataFrame:
     names = table.header or [f"column_{at}" for at in range(table.cells.shape[1])]
     columns = {}
     for at, name in enumerate(names[1:], 1):
-        cells = table.cells[at].astype(object).mask(blank := is_blank(table.cells[at]))
+        blank = is_blank(table.cells[at])
+        cells = table.cells[at].astype(object).mask(blank)
         numbers = parse_numbers(cells)
         # A leading zero marks a code, such as a postcode.
         if not np.isnan(numbers[~blank]).any() and not cells.astype(str).str.match(r"0\d").any():

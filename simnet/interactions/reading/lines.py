@@ -16,6 +16,11 @@ from simnet.interactions.reading.names import rank
 from simnet.interactions.reading.options import Options
 from simnet.interactions.reading.table import Table
 
+# A comment, Excel's hint at the delimiter, or the fence around pasted text.
+_NOT_DATA = re.compile(r"[#%]( |$)|sep=.?$|```")
+_USER_AND_COLON = rb"(?m)^([^\s:,;|]+):(?: +|$)"
+_ITEM_AND_VALUE = r"(\d+):(-?\d+(?:\.\d+)?)"
+
 
 class Line(NamedTuple):
     """The cells of one line, and where it is."""
@@ -28,6 +33,9 @@ class Line(NamedTuple):
 def split_lines(name: str, text: bytes) -> list[tuple[int, list[str]]]:
     """The number and the cells of each line."""
     sample = text[: 2**18].splitlines()
+    if all(re.match(_USER_AND_COLON, line) for line in sample if line.strip()):
+        text = re.sub(_USER_AND_COLON, rb"\1\t", text)
+        sample = text[: 2**18].splitlines()
     lines_with = {mark: sum(mark.encode() in line for line in sample) for mark in ",;|"}
     delimiter = max(lines_with, key=lines_with.__getitem__) if any(lines_with.values()) else " "
     tabs = max((line.strip().count(b"\t") for line in sample), default=0)
@@ -56,7 +64,7 @@ def _filled(lines: Sequence[Line], format: str) -> list[Line]:
     filled = []
     for line in lines:
         cells = line.cells[:kept] + list(filter(str.strip, line.cells[kept:]))
-        if any(map(str.strip, cells)) and not re.match(r"[#%]( |$)", cells[0]):
+        if any(map(str.strip, cells)) and not _NOT_DATA.match(cells[0]):
             filled.append(Line(line.source, line.number, cells))
     if filled and _is_header(filled[0].cells, filled[1:]):
         return [line for line in filled if line.cells != filled[0].cells]
@@ -76,15 +84,19 @@ def _refuse_baskets(name: str, lines: Sequence[Line]) -> None:
         )
 
 
+def _counts_the_rest(lines: Sequence[Line], place: int) -> bool:
+    """Whether the cell at `place` is always the number of cells after it, and not by chance."""
+    return len(lines) > 2 and all(
+        len(line.cells) > place and line.cells[place].strip() == str(len(line.cells) - place - 1)
+        for line in lines
+    )
+
+
 def lines_table(name: str, lines: Sequence[Line], options: Options) -> Table:
     """A row for each item of each line. Lines that name no user are numbered from 0."""
     lines = _filled(lines, options.format)
     firsts = [line.cells[0].strip() for line in lines]
-    starts_with_count = (
-        options.user is None
-        and len(set(firsts)) < len(firsts)
-        and firsts == [str(len(line.cells) - 1) for line in lines]
-    )
+    starts_with_count = options.user is None and _counts_the_rest(lines, 0)
     notes = []
     if starts_with_count or options.format == "baskets":
         first = options.first_nameless_user
@@ -96,14 +108,22 @@ def lines_table(name: str, lines: Sequence[Line], options: Options) -> Table:
             _refuse_baskets(name, lines)
         users = np.array(firsts, object)
     skipped = int(starts_with_count or options.format == "adjacency")
+    if skipped and not starts_with_count and _counts_the_rest(lines, 1):
+        notes.append("each user is followed by their number of items")
+        skipped += 1
     items = [line.cells[skipped:] for line in lines]
-    if alone := items.count([]):
+    alone = items.count([])
+    if alone:
         notes.append(f"{alone:,} lines name a user and no item")
     line_at = np.repeat(np.arange(len(lines)), list(map(len, items)))
     cells = pd.DataFrame({0: users[line_at], 1: list(chain.from_iterable(items))})
+    header = ["user", "item"]
+    if len(cells) and all(re.fullmatch(_ITEM_AND_VALUE, cell) for cell in cells[1]):
+        cells[[1, 2]] = cells[1].str.split(":", expand=True)
+        header.append("value")
 
     def place(record: int) -> str:
         line = lines[line_at[record]]
         return f"line {line.number}" + ("" if line.source == name else f" of {line.source}")
 
-    return Table(name, cells, ["user", "item"], place, notes)
+    return Table(name, cells, header, place, notes)

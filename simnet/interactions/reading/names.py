@@ -10,7 +10,7 @@ _NAMES = {
         "user uid userid",
         "customer cust member reviewer visitor client username person account profile reader "
         "listener viewer buyer shopper player student subscriber rater benutzer nutzer kunde "
-        "utilisateur usuario cliente",
+        "household utilisateur usuario cliente",
         "email emailaddress",
         "session author",
     ),
@@ -70,7 +70,7 @@ def words_of(name: object) -> list[str]:
 def rank(name: object, role: str) -> int | None:
     """How surely a column called `name` plays `role`: 0 is the surest, None is not at all."""
     words = words_of(name)
-    joined = "".join(words)
+    joined = "".join(words).removesuffix("list")
     ranks = _RANKS[role]
     spellings = [joined]
     if role in ("user", "item"):

@@ -128,7 +128,7 @@ def read_records(table: Table, options: Options, *, from_file: bool) -> Records:
         table = table.keep(wanted)
     columns = find_columns(table, options)
     roles = columns.roles
-    table = one_item_a_row(table, roles["item"], options.split_items or None)
+    table = one_item_a_row(table, roles, options.split_items or None)
 
     # Rows need both ids.
     (user_codes, users), (item_codes, items) = run_blocks(
@@ -145,11 +145,15 @@ def read_records(table: Table, options: Options, *, from_file: bool) -> Records:
         raise InputError(f"{table.source} has no row with both a user and an item.")
     if from_file:
         _refuse_a_second_header(table, roles["user"], user_codes, users)
-    without_id = 0 if complete.all() else _count_filled(table.cells[~complete])
-    table = table.keep(complete)
-    users, user_at = used_ids(user_codes[complete], users)
-    items, item_at = used_ids(item_codes[complete], items)
-    check_reading(Finished(table, columns, options, user_at, item_at, items, len(complete)))
+    without_id = 0
+    if not complete.all():
+        without_id = _count_filled(table.cells[~complete])
+        table = table.keep(complete)
+        user_codes = user_codes[complete]
+        item_codes = item_codes[complete]
+    users, user_at = used_ids(user_codes, users)
+    items, item_at = used_ids(item_codes, items)
+    check_reading(Finished(table, columns, options, user_at, item_at, users, items, len(complete)))
 
     # They need their value too, if there is a column of values.
     value_name = next((role for role in ("rating", "count") if role in roles), None)

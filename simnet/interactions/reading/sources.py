@@ -105,6 +105,9 @@ class Source(NamedTuple):
 
     def as_utf8(self, encoding: str) -> bytes:
         """The text in UTF-8, with plain line ends and no byte order mark."""
+        is_plain = self.content.isascii() and not any(odd in self.content for odd in b"\r\0")
+        if is_plain and encoding == "utf-8":
+            return self.content
         try:
             text = self.content.decode(encoding)
         except LookupError:

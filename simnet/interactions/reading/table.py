@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
@@ -150,10 +151,12 @@ class Layout(NamedTuple):
 
 def names_both(row: Sequence[str], given: Collection[str]) -> bool:
     """Whether `row` names a column of users and a column of items."""
+    if any(map(NUMBER.fullmatch, row)):
+        return False
     chosen = {at for at, cell in enumerate(row) if cell in given}
     users = chosen | {at for at, cell in enumerate(row) if rank(cell, "user") is not None}
     items = chosen | {at for at, cell in enumerate(row) if rank(cell, "item") is not None}
-    return bool(users and items and len(users | items) > 1) and not any(map(NUMBER.fullmatch, row))
+    return bool(users and items and len(users | items) > 1)
 
 
 def _is_header(row: Sequence[str], below: Sequence[Sequence[str]], given: Collection[str]) -> bool:
@@ -166,9 +169,13 @@ def _is_header(row: Sequence[str], below: Sequence[Sequence[str]], given: Collec
         column = [other[at] for other in below if at < len(other) and other[at]]
         if cell and column and all(map(NUMBER.fullmatch, column)):
             return True
-    # Words above ids such as u1 and T3.
-    coded = [re.search(r"\d", cell) for other in below for cell in other if cell]
-    if len(below) > 2 and all(coded) and not re.search(r"\d", "".join(row)):
+    columns = [[other[at] for other in below if other[at:] and other[at]] for at in range(len(row))]
+    # Words above ids such as u1 and T3, or words that never recur above ids that nearly all do.
+    coded = [all(re.search(r"\d", cell) for cell in column) for column in columns]
+    recurring = [20 * list(Counter(column).values()).count(1) < len(column) for column in columns]
+    is_new = len(below) > 20 and not any(cell in other for other in below for cell in row)
+    is_telling = (len(below) > 2 and all(coded)) or (is_new and (any(coded) or all(recurring)))
+    if is_telling and not re.search(r"\d", "".join(row)):
         return True
     named = [cell for cell in row if roles_of(cell)]
     sure = any(rank(cell, role) == 0 for cell in named for role in ("user", "item"))
@@ -179,7 +186,7 @@ def _without_comments(rows: dict[int, list[str]]) -> dict[int, list[str]]:
     """Leave out comments. A header may be one, and ids may start with # too."""
     widths = Counter(map(len, rows.values()))
     width = max(widths, key=widths.__getitem__, default=0)
-    tagged = [row for row in rows.values() if len(row) == width and re.match(r"#\w", row[0])]
+    full = [row for row in rows.values() if len(row) == width]
 
     def is_comment(row: list[str]) -> bool:
         if not row[0].startswith(("#", "%")):
@@ -188,7 +195,10 @@ def _without_comments(rows: dict[int, list[str]]) -> dict[int, list[str]]:
             return False
         if _COMMENT.match(row[0]) or row[0] == "#":
             return True
-        return len(tagged) < 2 and not any(map(NUMBER.fullmatch, row))
+        # Data has numbers, or ids that recur, or starts so all the way down.
+        recurs = any(any(map(operator.eq, row, other)) for other in full if other is not row)
+        is_data = len(row) == width and (recurs or full[-1][0].startswith("#"))
+        return not is_data and not any(map(NUMBER.fullmatch, row))
 
     first = next((at for at, row in rows.items() if not is_comment(row)), None)
     return {at: row for at, row in rows.items() if first is not None and at >= first}

@@ -31,6 +31,7 @@ from simnet.interactions.reading.values import (
 from simnet.interactions.rule import Reading
 
 _YEAR_LAST = r"\d{1,2}[-/.]\d{1,2}[-/.]\d{2,4}\b"
+_TWO_DIGITS_EACH = r"^(\d\d)[-/.](\d\d)[-/.](\d\d)\b"
 _IN_DIGITS = r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d))"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
@@ -71,7 +72,9 @@ def looks_like_times(cells: pd.Series) -> bool:
 
 def _iso_seconds(texts: pa.Array) -> Array | None:
     """The seconds of ISO 8601 dates, if every text is one. Arrow parses these fastest."""
-    texts = pc.if_else(pc.equal(texts, ""), pa.scalar(None, texts.type), texts)
+    blank = pc.equal(texts, "")
+    if pc.any(blank).as_py():
+        texts = pc.if_else(blank, pa.scalar(None, texts.type), texts)
     for zone in (None, "UTC"):
         with suppress(pa.ArrowInvalid):
             # A cast takes long to fail, so the first cells are tried first.
@@ -119,10 +122,22 @@ def _starts_with_day(table: Table, column: int, texts: pd.Series, options: Optio
     )
 
 
+def _with_centuries(texts: pd.Series, options: Options) -> pd.Series:
+    """Write out the years of dates such as 24-01-31, whose first part changes the least."""
+    if options.dayfirst is not None or not re.match(_TWO_DIGITS_EACH, texts.iloc[0]):
+        return texts
+    parts = texts.str.extract(_TWO_DIGITS_EACH).dropna().astype(int)
+    fits = parts[1].between(1, 12).all() and parts[2].between(1, 31).all()
+    if fits and parts[2].nunique() > 2 * parts[0].nunique() + 2:
+        return texts.str.replace(_TWO_DIGITS_EACH, r"20\1-\2-\3", regex=True)
+    return texts
+
+
 def _written_dates(table: Table, column: int, texts: pd.Series, options: Options) -> Times:
     """Distinct dates in any spelling. What is no date gives NaN."""
     seconds = np.full(len(texts), np.nan)
     dayfirst = None
+    texts = _with_centuries(texts, options)
     year_last = texts.str.match(_YEAR_LAST).to_numpy(bool)
     if year_last.any():
         dayfirst = _starts_with_day(table, column, texts[year_last], options)
@@ -135,7 +150,50 @@ def _written_dates(table: Table, column: int, texts: pd.Series, options: Options
     return Times(seconds, "dates", dayfirst)
 
 
-def _days_and_clocks(table: Table, column: int, texts: pa.Array, options: Options) -> Times | None:
+def _padded_dates(
+    table: Table, column: int, texts: pa.ChunkedArray, options: Options
+) -> Times | None:
+    """Dates such as ``31/01/2024 09:15``, if every text is one and all are equally long.
+
+    Moving their bytes makes ISO dates of them, which is quicker than any parser of formats.
+    """
+    first = texts[0].as_py() or ""
+    lengths = pc.min_max(pc.binary_length(texts)).as_py()
+    is_even = not texts.null_count and lengths["min"] == lengths["max"]
+    if not is_even or not re.match(r"\d\d[-/.]\d\d[-/.]\d{4}", first):
+        return None
+    width = lengths["max"]
+
+    def fields(**starts: int) -> np.dtype[np.void]:
+        # Digits that are read as one big-endian number compare as the number that they spell.
+        formats = [">u4" if name == "year" else ">u2" for name in starts]
+        offsets = list(starts.values())
+        return np.dtype(dict(names=list(starts), formats=formats, offsets=offsets, itemsize=width))  # type: ignore[call-overload, no-any-return]
+
+    packed = texts.cast(pa.binary(width)).combine_chunks()
+    letters = np.frombuffer(
+        packed.buffers()[1], np.uint8, len(texts) * width, packed.offset * width
+    )
+    written = letters.view(fields(left=0, right=3, year=6))
+    left = written["left"]
+    right = written["right"]
+    telling = texts.take([left.argmax(), right.argmax(), (left != right).argmax()]).to_pylist()
+    dayfirst = _starts_with_day(table, column, pd.Series(telling, dtype=object), options)
+    moved = letters.copy()
+    iso = moved.view(fields(year=0, month=5, day=8))
+    iso["year"] = written["year"]
+    iso["day"], iso["month"] = (left, right) if dayfirst else (right, left)
+    moved[4::width] = moved[7::width] = ord("-")
+    starts = np.arange(len(texts) + 1) * width
+    seconds = _iso_seconds(
+        pa.LargeStringArray.from_buffers(len(texts), pa.py_buffer(starts), pa.py_buffer(moved))
+    )
+    return None if seconds is None else Times(seconds, "dates", dayfirst)
+
+
+def _days_and_clocks(
+    table: Table, column: int, texts: pa.ChunkedArray, options: Options
+) -> Times | None:
     """Dates such as ``31/01/2024 9:15``, if every text is one.
 
     A million moments have few different days and times of day, so each is parsed once.
@@ -146,7 +204,7 @@ def _days_and_clocks(table: Table, column: int, texts: pa.Array, options: Option
     if texts.null_count or pc.min(pc.list_value_length(halves)).as_py() < 2:
         return None
     # Dates and times take turns in the flat list, so that one dictionary serves both.
-    encoded = halves.flatten().dictionary_encode()
+    encoded = pc.list_flatten(halves).dictionary_encode().combine_chunks()
     day_at, clock_at = np.asarray(encoded.indices).reshape(-1, 2).T
     is_day = np.zeros(len(encoded.dictionary), bool)
     is_day[day_at] = True
@@ -169,13 +227,12 @@ def _quickly(table: Table, column: int, options: Options) -> Times | None:
     cells = table.cells[column]
     if not pd.api.types.is_string_dtype(cells) or not looks_like_dates(cells):
         return None
-    texts = pa.array(cells, pa.large_string(), from_pandas=True)
-    if isinstance(texts, pa.ChunkedArray):
-        texts = texts.combine_chunks()
+    texts = pa.table([pa.array(cells, pa.large_string(), from_pandas=True)], ["time"])[0]
     seconds = _iso_seconds(texts)
     if seconds is not None:
         return Times(seconds, "dates")
-    return _days_and_clocks(table, column, texts, options)
+    padded = _padded_dates(table, column, texts, options)
+    return padded or _days_and_clocks(table, column, texts, options)
 
 
 def _from_numbers(numbers: Array, options: Options) -> Times:

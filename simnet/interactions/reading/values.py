@@ -17,6 +17,7 @@ SAMPLE_SIZE = 200
 MISSING = r"(?i)\s*(|#?n/?a|nan|null|none|nil|<na>|nat|\\n|[-\u2013.?])\s*"
 _GROUPED = r"[-+]?[1-9]\d{0,2}([,' ]\d{3})+(\.\d+)?"
 _DOTTED_MILLIONS = r"[1-9]\d{0,2}(\.\d{3}){2,}"
+_ACCOUNTANTS_MINUS = r"^(?:\(([\d., ]+)\)|([\d., ]+)-)$"
 _WORDS = dict.fromkeys(("true", "yes", "like", "liked"), "1")
 _WORDS |= dict.fromkeys(("false", "no", "dislike", "disliked"), "0")
 
@@ -69,6 +70,7 @@ def parse_numbers(cells: pd.Series, *, counts: bool = False) -> Array:
             .str.lower()
             .replace(_WORDS)
             .str.replace(r"\s*stars?$", "", regex=True)
+            .str.replace(_ACCOUNTANTS_MINUS, r"-\1\2", regex=True)
         )
         texts = texts.mask(texts.str.fullmatch(_DOTTED_MILLIONS), texts.str.replace(".", ""))
         grouped = texts.str.fullmatch(_GROUPED)

@@ -12,13 +12,15 @@ from simnet.errors import InputError
 from simnet.interactions.ids import id_key
 from simnet.interactions.reading.cells import rows_where
 from simnet.interactions.reading.columns import chosen_column, kind_of
-from simnet.interactions.reading.names import rank
+from simnet.interactions.reading.names import rank, roles_of
 from simnet.interactions.reading.options import Options
 from simnet.interactions.reading.records import ends_in_a_total
 from simnet.interactions.reading.table import Table
 from simnet.interactions.reading.times import looks_like_dates
 from simnet.interactions.reading.values import is_missing, parse_numbers
 from simnet.interactions.rule import HIGHEST_USUAL_RATING
+
+_TICKS = ["x", "X", "✓", "✔"]
 
 
 def _transposed(table: Table, header: list[str]) -> Table:
@@ -39,15 +41,23 @@ def _user_column(table: Table, header: list[str], options: Options) -> int | Non
     named = [at for at, name in enumerate(header) if rank(name, "user") == 0]
     if named or options.transpose:
         return 0 if options.transpose else named[0]
+    if rank(header[0], "item") is not None:
+        raise table.unclear(
+            f"Column {table.name(0)} seems to hold items. Give transpose=True if the other "
+            "columns are users, or else user= to say which column holds the users."
+        )
     # A web form puts the time of each answer first, and need not ask for a name.
     column = int(looks_like_dates(table.cells[0]))
-    cells = table.cells[column]
-    are_ratings = kind_of(table, column) == "scale" and (
-        not cells.is_unique or is_missing(cells).any()
-    )
-    return (
-        None if are_ratings and header[column] and rank(header[column], "user") is None else column
-    )
+    if not header[column] or roles_of(header[column]) & {"user", "other"}:
+        return column
+    if kind_of(table, column) not in ("scale", "empty"):
+        return column
+    numbers = parse_numbers(table.cells[column])
+    if column:
+        are_ids = (np.diff(numbers) == 1).all()
+    else:
+        are_ids = not np.isnan(numbers).any() and len(set(numbers)) == len(numbers)
+    return column if are_ids else None
 
 
 def _told_apart(names: pd.Series) -> tuple[pd.Series, list[str]]:
@@ -116,6 +126,7 @@ def from_wide(table: Table, options: Options) -> tuple[Table, Options]:
     unused: list[int] = []
     for at in table.cells.columns.difference([user, *filters] if user is not None else filters):
         cells = table.cells[at][~is_missing(table.cells[at])].astype(object)
+        cells = cells.mask(cells.isin(_TICKS), "1")
         numbers = parse_numbers(cells, counts=True)
         if len(cells) and np.isnan(numbers).all():
             unused.append(at)
@@ -125,7 +136,7 @@ def from_wide(table: Table, options: Options) -> tuple[Table, Options]:
         is_zero = (numbers == 0) & ~cells.astype(str).str.contains("[a-zA-Z]").to_numpy(bool)
         cells = cells[~is_zero]
         parts.append(pd.DataFrame({0: users[cells.index], 1: header[at], 2: cells}))
-    if not parts:
+    if not any(map(len, parts)):
         raise table.unclear("No column holds ratings as numbers.")
     twice = [name for name, times in Counter(header[at] for at in highest).items() if times > 1]
     if twice:
