@@ -107,6 +107,11 @@ def test_ids_with_no_link_can_join():
     assert data.user_degrees.to_dict() == {"1": 2, "2": 2, "3": 1, "guest": 0}
 
 
+def test_whole_numbers_under_a_code_name_are_categories():
+    table = DATA.with_attributes(items={"brand_id": {10: 7, 20: 12}}).item_attributes
+    assert table["brand_id"].dropna().tolist() == ["7", "12"]
+
+
 def test_a_row_for_each_tag_gives_tag_lists():
     tags = pd.DataFrame({"item": [10, 10, 20, 10], "tag": ["a", "b", "a", "a"]})
     assert DATA.with_attributes(items=tags).item_attributes["tag"][:2].tolist() == [

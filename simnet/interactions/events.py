@@ -94,8 +94,14 @@ def _starts_pair(user_at: Array, item_at: Array) -> Array:
     return first
 
 
-def order_by_pair(user_at: Array, item_at: Array) -> Array | slice:
+def order_by_pair(user_at: Array, item_at: Array) -> Array:
     """The positions that order rows by user and item. The rows of one pair keep their order."""
+    order = _order_or_all(user_at, item_at)
+    return np.arange(len(user_at)) if isinstance(order, slice) else order
+
+
+def _order_or_all(user_at: Array, item_at: Array) -> Array | slice:
+    """As `order_by_pair`, but a slice for rows that are in order, so that they need no copy."""
     keys = pair_keys(user_at, item_at, int(item_at.max(initial=0)) + 1)
     if (keys[1:] >= keys[:-1]).all():
         return slice(None)
@@ -112,7 +118,7 @@ def order_by_pair(user_at: Array, item_at: Array) -> Array | slice:
 
 def ordered_events(events: Events, are_counts: bool) -> Events:
     """The events in the order that `Events` promises. It may reorder the given arrays."""
-    events = events.take(order_by_pair(events.user_at, events.item_at))
+    events = events.take(_order_or_all(events.user_at, events.item_at))
     continues = ~_starts_pair(events.user_at, events.item_at)[1:]
     if not continues.any():
         return events
@@ -178,7 +184,7 @@ def pairs_of_rows(
     user_at: Array, item_at: Array, values: Array | None, cut: float, are_counts: bool
 ) -> Pairs:
     """The pairs of rows with no times. The highest rating, or the total, must reach `cut`."""
-    order = order_by_pair(user_at, item_at)
+    order = _order_or_all(user_at, item_at)
     user_at = user_at[order]
     item_at = item_at[order]
     values = None if values is None else values[order]

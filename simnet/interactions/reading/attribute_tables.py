@@ -214,7 +214,7 @@ def attribute_table(
         if without_type(name) in columns:
             raise table.unclear(f"Two columns are named {name!r}. Rename one.")
         column = _typed(table.cells[at], name, is_text_file)
-        if from_file and column.dtype.kind in "iu" and _names_a_code(name):
+        if column.dtype.kind in "iu" and _names_a_code(name):
             column = _typed(pd.Series(column).astype("string"), name, is_text_file)
         columns[without_type(name)] = column
     if not columns:

@@ -158,7 +158,7 @@ def one_item_a_row(table: Table, roles: dict[str, int], mark: str | None) -> Tab
     if not mark and not has_lists:
         return table
     cells = table.cells.copy()
-    lengths = {}
+    lengths: dict[int, list[int]] = {}
     for role in ("item", *(roles.keys() & {"rating", "count", "timestamp"})):
         lists = _as_lists(cells[roles[role]], mark)
         own = [len(cell) if isinstance(cell, _LISTS) else 1 for cell in lists]

@@ -168,7 +168,7 @@ def _padded_dates(
         # Digits that are read as one big-endian number compare as the number that they spell.
         formats = [">u4" if name == "year" else ">u2" for name in starts]
         offsets = list(starts.values())
-        return np.dtype(dict(names=list(starts), formats=formats, offsets=offsets, itemsize=width))  # type: ignore[call-overload, no-any-return]
+        return np.dtype(dict(names=list(starts), formats=formats, offsets=offsets, itemsize=width))
 
     packed = texts.cast(pa.binary(width)).combine_chunks()
     letters = np.frombuffer(
