@@ -1,7 +1,7 @@
 """The balanced walk, the default method: its settings.
 
 ``balanced_fit`` settles them, ``balanced_layers`` builds the two networks, and ``balanced_scores``
-scores and explains. ``timing/`` holds what dates add.
+scores and explains. ``timing/`` holds what dates add, and ``content/`` what attributes add.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ import networkx as nx
 from simnet._runtime.blocks import on_cluster
 from simnet.errors import SimnetError, check_choice, check_count, check_number
 from simnet.interactions.data import Interactions, check_data
+from simnet.networks.features import feature_names
 from simnet.networks.given import GivenNetwork, NetworkFunction, read_given, under_settings
 from simnet.networks.network import Network
 from simnet.networks.shared_work import NO_SHARING
@@ -29,6 +30,9 @@ from simnet.recommenders.balanced_scores import (
     Staleness,
 )
 from simnet.recommenders.base import Recommender, fitted_state
+from simnet.recommenders.content.fit import fit_content, read_terms
+from simnet.recommenders.content.scores import FittedContent
+from simnet.recommenders.content.weights import FeatureWeights, checked_weights
 from simnet.recommenders.fitted import Fitted, Stored, Training
 from simnet.recommenders.network_model import check_network_function, own_network
 from simnet.recommenders.settings import NEIGHBOR_COUNTS, SearchSpace, evenly_spaced
@@ -88,6 +92,12 @@ class BalancedWalk(Recommender):
         The weight of plain popularity.
     repeats : float, optional
         A user's own item scores this times the chance that they take it again. 0 turns that off.
+    features : list of str, optional
+        The attributes of items and of users to use; by default none. Items that nobody likes yet,
+        and users with no link, are then scored by them.
+    feature_weights : dict, optional
+        How much each attribute and each part counts, in the form that `in_effect` shows. The
+        groups that are left out are fitted on held-out links, items and users.
 
     Examples
     --------
@@ -109,11 +119,21 @@ class BalancedWalk(Recommender):
     follows: float | None = None
     popular: float | None = None
     repeats: float | None = None
+    features: list[str] | None = None
+    feature_weights: FeatureWeights | None = None
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Names may come as an Index or an array, which cannot be compared with the old ones.
+        if name == "features" and value is not None:
+            value = feature_names(value)
+        super().__setattr__(name, value)
 
     def _check(self) -> None:
         check_network_function(self.network)
         check_choice("time", self.time, (None, True, False))
         self.k = check_count("k", self.k)
+        if self.feature_weights is not None:
+            self.feature_weights = checked_weights(self.feature_weights, self.features)
         for name, (least, most) in _BOUNDS.items():
             if getattr(self, name) is not None:
                 setattr(self, name, check_number(name, getattr(self, name), least=least, most=most))
@@ -205,21 +225,36 @@ class BalancedWalk(Recommender):
             return self._fit(Training(check_data(data), given))
 
     def _learn(self, training: Training) -> Fitted:
+        terms = read_terms(training.data, self.features) if self.features else None
         users = own_network(training, self.network)
         if users is not None and self.k != _DEFAULT_K:
             users = under_settings(users, {"k": self.k})
         items = training.networks.get("item")
         if items is not None and self.penalty is not None:
             items = under_settings(items, {"penalty": self.penalty})
-        return fit_balanced(training.data, self._given(), training.work, users, items)
+        walk = fit_balanced(training.data, self._given(), training.work, users, items)
+        return (
+            fit_content(walk, terms, self.feature_weights or {}, training.work) if terms else walk
+        )
 
     def _updated(self, data: Interactions) -> Fitted:
-        fitted = self._state()
-        if balanced_update.can_update(fitted, data):
-            return balanced_update.updated(fitted, data)
-        return super()._updated(data)
+        if not balanced_update.can_update(self._state(), data):
+            return super()._updated(data)
+        walk = balanced_update.updated(self._state(), data)
+        if not self.features:
+            return walk
+        weights = self.in_effect["feature_weights"]
+        return fit_content(walk, read_terms(data, self.features), weights, NO_SHARING)
 
     def _restore(self, data: Interactions, stored: Stored) -> Fitted:
+        walk = self._restore_walk(data, stored)
+        if not self.features:
+            return walk
+        weights = checked_weights(stored["feature_weights"], self.features)
+        terms = read_terms(data, self.features)
+        return FittedContent.of(walk, terms, weights, stored.get("content_network"))
+
+    def _restore_walk(self, data: Interactions, stored: Stored) -> FittedBalancedWalk:
         settings = BalancedSettings(**stored["in_effect"])
         networks = (stored["network"], stored["item_network"])
         layers = balanced_layers(data, settings.k, settings.penalty, NO_SHARING, *networks)
@@ -240,6 +275,8 @@ class BalancedWalk(Recommender):
 
     def _state(self) -> FittedBalancedWalk:
         fitted = fitted_state(self)
+        if isinstance(fitted, FittedContent):
+            return fitted.walk
         assert isinstance(fitted, FittedBalancedWalk)
         return fitted
 

@@ -208,11 +208,15 @@ class FittedBalancedWalk(Fitted):
 
     def score(self, query: Query) -> Block:
         scores = self._blend(query).scores
+        self.put_repeats(query, scores)
+        return Rows.from_dense(scores)
+
+    def put_repeats(self, query: Query, scores: Array) -> None:
+        """Replace the users' scores for their own items by those of taking them again."""
         if self.repeats is not None and query.links.size:
             repeats, rows = self._repeats_for(query)
             chances = repeats.chances.take(rows)
             scores[chances.row_numbers(), chances.indices] = self.settings.repeats * chances.data
-        return Rows.from_dense(scores)
 
     def explain(self, query: Query, item: int) -> list[Parts]:
         if self.repeats is not None and item in query.links.indices:

@@ -22,9 +22,9 @@ from simnet.recommenders import lists, tables
 from simnet.recommenders.also_bought import also_bought_table
 from simnet.recommenders.explanations import explanation_table
 from simnet.recommenders.fitted import Fitted, Stored, Training
-from simnet.recommenders.history import HistoryLike, read_history
+from simnet.recommenders.history import HistoryLike
 from simnet.recommenders.layer import Layer
-from simnet.recommenders.lists import Exclusions, ListOptions
+from simnet.recommenders.lists import Exclusions, ListOptions, OwnAttributes
 from simnet.recommenders.query import Query
 from simnet.recommenders.settings import Configurable
 from simnet.recommenders.storage import ModelFile, write_model_file
@@ -304,9 +304,10 @@ class Recommender(Configurable):
 
     def recommend_for(
         self,
-        history: HistoryLike,
+        history: HistoryLike = (),
         n: int = 10,
         *,
+        attributes: OwnAttributes | None = None,
         exclude: Ids | None = None,
         candidates: Ids | None = None,
         keep_seen: bool = False,
@@ -319,7 +320,9 @@ class Recommender(Configurable):
             The items that the newcomer likes. Or their ratings or counts: by item, as a table
             such as ``data.history`` gives, or as a row with a value for each of ``data.items``.
             The data's own rule then says which are likes. Dates come in a table's column
-            ``timestamp``, or as the values by item.
+            ``timestamp``, or as the values by item. By default there are none.
+        attributes : dict or pandas.Series, optional
+            What is known of the newcomer, by name. The model uses those among its ``features``.
         n, exclude, candidates, keep_seen
             As in `recommend`.
 
@@ -337,7 +340,8 @@ class Recommender(Configurable):
         True
         """
         options = ListOptions(n, exclude, candidates, keep_seen)
-        return lists.newcomer_table(fitted_state(self), history, options)
+        newcomer = lists.read_newcomer(fitted_state(self), history, attributes)
+        return lists.newcomer_table(fitted_state(self), newcomer, options)
 
     def scores(self, users: Ids | None = None) -> pd.DataFrame:
         """Give the raw score of every item, seen or not.
@@ -378,7 +382,8 @@ class Recommender(Configurable):
             For a neighbour, ``has_item`` says whether they like the item themselves, ``shared``
             counts the items that both like, ``shared_items`` lists those from the rarest, and
             ``titles`` names the first three. With time there are also the kinds "recent",
-            "follows", "popular", "trend" and "repeat". ``reason`` says each row in words.
+            "follows", "popular", "trend" and "repeat"; with features, "feature", "similar" and
+            "lookalike". ``reason`` says each row in words.
 
         Examples
         --------
@@ -391,12 +396,14 @@ class Recommender(Configurable):
         query = Query.of_users(self.data, lists.user_rows(self.data, [user]))
         return explanation_table(fitted_state(self), query, item)
 
-    def explain_for(self, history: HistoryLike, item: Id) -> pd.DataFrame:
+    def explain_for(
+        self, history: HistoryLike, item: Id, *, attributes: OwnAttributes | None = None
+    ) -> pd.DataFrame:
         """Split a newcomer's score into contributions.
 
         Parameters
         ----------
-        history
+        history, attributes
             As in `recommend_for`.
         item : id or label
             Any item.
@@ -413,7 +420,7 @@ class Recommender(Configurable):
         >>> sorted(model.explain_for([1, 7], item=13)["via"])
         [1, 7]
         """
-        query = read_history(self.data, history).query
+        query = lists.read_newcomer(fitted_state(self), history, attributes).query
         return explanation_table(fitted_state(self), query, item)
 
     def audience(self, item: Id, n: int = 10) -> pd.DataFrame:

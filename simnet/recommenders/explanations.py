@@ -44,7 +44,9 @@ def _neighbor_columns(data: Interactions, own: Array, item: int, via: Array) -> 
 
 
 def _other_columns(data: Interactions, kind: str, via: Array) -> dict[str, Any]:
-    is_item = kind != "factor"
+    is_item = kind not in ("factor", "feature", "lookalike")
+    if kind == "lookalike":
+        via = data.users[via].to_numpy(object)
     titles = data.titles(via) if is_item else via.tolist()
     reason = _ITEM_REASONS.get(kind, "Factor {}")
     return {

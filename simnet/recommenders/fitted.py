@@ -16,7 +16,7 @@ from simnet._engine.rows import Rows
 from simnet._engine.top_n import ListRule
 from simnet._runtime.blocks import blas_threads, run_blocks, spans
 from simnet._typing import Array
-from simnet.errors import SimnetError
+from simnet.errors import ParameterError, SimnetError
 from simnet.interactions.data import Interactions
 from simnet.networks.network import Network
 from simnet.networks.shared_work import NO_SHARING, SharedWork
@@ -71,6 +71,13 @@ class Fitted:
     def explain(self, query: Query, item: int) -> list[Parts]:
         """The parts that add up to one user's score for one item."""
         raise SimnetError("This method cannot explain its scores.")
+
+    def newcomer_terms(self, attributes: Mapping[str, Any]) -> Rows:
+        """A newcomer's attributes, in the form that `score` takes them."""
+        raise ParameterError(
+            "This model uses no attribute of users. Name those that it should use, as in "
+            "sn.method(features=['age'])."
+        )
 
     def stored(self) -> Stored:
         """What a model file must hold for the method's `_restore` to make this again."""

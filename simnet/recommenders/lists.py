@@ -21,6 +21,7 @@ from simnet.interactions.data import Interactions
 from simnet.interactions.ids import Id, Ids, as_list, find, locate, unknown_error
 from simnet.recommenders.fitted import Fitted
 from simnet.recommenders.history import (
+    History,
     HistoryLike,
     column_named,
     item_positions,
@@ -32,6 +33,8 @@ from simnet.recommenders.query import Query
 
 # Items to bar from every list; or from some users' lists, as a mapping or a table of pairs.
 Exclusions: TypeAlias = Ids | Mapping[Id, Ids] | pd.DataFrame
+# One user's attributes by name.
+OwnAttributes: TypeAlias = Mapping[str, Any] | pd.Series
 _BYTES_PER_LIST_ENTRY = 120
 
 
@@ -132,13 +135,26 @@ def list_tables(
     yield table(part, rows[first:])
 
 
-def newcomer_table(fitted: Fitted, history: HistoryLike, options: ListOptions) -> pd.DataFrame:
+def read_newcomer(
+    fitted: Fitted, history: HistoryLike, attributes: OwnAttributes | None
+) -> History:
+    """A newcomer's history, with their attributes in its query."""
+    read = read_history(fitted.data, history)
+    if attributes is None:
+        return read
+    if not isinstance(attributes, Mapping | pd.Series):
+        raise ParameterError("attributes must map names to values, such as {'age': 30}.")
+    return read._replace(query=read.query._replace(terms=fitted.newcomer_terms(dict(attributes))))
+
+
+def newcomer_table(fitted: Fitted, newcomer: History, options: ListOptions) -> pd.DataFrame:
     """The table of `Recommender.recommend_for`."""
     width = len(fitted.data.items)
-    query, disliked = read_history(fitted.data, history)
+    query, disliked = newcomer
     liked = query.links.indices
     hidden = one_row(disliked if options.keep_seen else np.append(liked, disliked), width)
-    scores = as_rows(fitted.score(query)) if len(liked) else Rows.empty(1, width)
+    has_clues = len(liked) or query.terms is not None
+    scores = as_rows(fitted.score(query)) if has_clues else Rows.empty(1, width)
     rule = _list_rule(fitted, hidden, options)
     return _list_table(fitted, *rule.best(scores, np.zeros(1, np.int64)), None, query.links)
 

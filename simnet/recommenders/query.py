@@ -22,12 +22,15 @@ class Query(NamedTuple):
         If given, these replace the weights from the users to their neighbours.
     events
         For a newcomer with dates: the item and the time of each purchase.
+    terms
+        For a newcomer with attributes: those, from `Fitted.newcomer_terms`.
     """
 
     links: Rows
     users: Array | None = None
     edges: Rows | None = None
     events: tuple[Array, Array] | None = None
+    terms: Rows | None = None
 
     @classmethod
     def of_users(cls, data: Interactions, users: Array) -> Query:
@@ -38,7 +41,8 @@ class Query(NamedTuple):
 class Parts(NamedTuple):
     """Contributions to one score, of one kind.
 
-    `via` holds the position of what each comes through: a user, a factor, or else an item.
+    `via` holds the position of what each comes through: a user, a factor, or else an item. For a
+    feature it holds the name.
     `reasons` say each in words, where its kind and its title do not.
     """
 

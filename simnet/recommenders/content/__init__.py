@@ -1,0 +1,1 @@
+"""What named attributes add to the default method. docs/content.md has the formulas."""

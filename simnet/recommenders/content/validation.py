@@ -1,0 +1,344 @@
+"""Decide on held-out links, items and users how much each attribute and each part should count."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from simnet._engine.products import as_rows
+from simnet._engine.rows import Rows
+from simnet._typing import Array
+from simnet.interactions.data import Interactions
+from simnet.networks.shared_work import SharedWork
+from simnet.recommenders.balanced_layers import balanced_layers
+from simnet.recommenders.balanced_scores import FittedBalancedWalk
+from simnet.recommenders.content.candidates import Candidates, PartsOf, climb, grid
+from simnet.recommenders.content.items import ITEM_PARTS, ItemContent, content_network
+from simnet.recommenders.content.scores import fading, user_content
+from simnet.recommenders.content.terms import Terms, product
+from simnet.recommenders.content.users import USER_PARTS, UserContent
+from simnet.recommenders.content.weights import FeatureWeights, Weights, rounded
+from simnet.recommenders.query import Query
+from simnet.recommenders.timing.parts import Timing
+from simnet.recommenders.timing.timeline import link_timeline
+from simnet.recommenders.timing.validation import split_links
+
+_LINK_SHARE = 0.1
+_ITEM_SHARE = 0.15
+_USER_FOLDS = 4
+_MOST_JUDGED = 2500
+# Weights are tried as multiples of the one that makes a part as high as the others.
+_SHARES = (1 / 64, 1 / 8, 1 / 4, 1 / 2, 1, 2, 4, 8)
+_BESIDE_THE_WALK = (0, 1 / 8, 1 / 4, 1 / 2, 1)
+_BESIDE_THE_PROFILE = (1 / 8, 1 / 2, 1, 2, 8)
+_BESIDE_THE_GROUPS = (0, 1 / 4, 1, 4, 16)
+_DETAIL_POWERS = (0.0, 0.1, 0.2, 0.35)
+# These hold where there is too little data to learn from.
+_USUAL_FOR_NEW_ITEMS = {"profile": 0.1, "liked": 0.1, "similar": 0.3, "detail": 0.0}
+_USUAL_FOR_NEW_USERS = {"groups": 1.0, "lookalikes": 0.0, "popular": 0.25}
+# A weight moves if that gains this many standard errors. Where the walk has links to go by, there
+# is more to lose.
+_EVIDENCE = 1.0
+_EVIDENCE_BESIDE_LINKS = 2.0
+# The room that lists give to new items may cost the others this share of their nDCG.
+_MOST_COST = 0.005
+_NEW_ITEM_HEIGHTS = 2.0 ** np.arange(-6, 1.1, 0.25)
+
+
+def _judged(is_eligible: Array) -> Array:
+    users = np.random.default_rng(0).permutation(np.flatnonzero(is_eligible))
+    return np.sort(users[:_MOST_JUDGED])
+
+
+def _equal_shares(terms: Terms) -> Weights:
+    return rounded(dict.fromkeys(terms.names, 1 / len(terms.names)))
+
+
+def _as_shares(weights: Weights, terms: Terms) -> Weights:
+    total = sum(weights[name] for name in terms.names)
+    return rounded({name: weights[name] / total for name in terms.names})
+
+
+def _one_by_one(units: Weights) -> list[list[Weights]]:
+    """The steps that try multiples of one unit after another, twice over."""
+    return 2 * [grid({name: [unit * times for times in _SHARES]}) for name, unit in units.items()]
+
+
+def _together(units: Weights, multiples: Sequence[float]) -> list[Weights]:
+    """The step that tries every combination of multiples of the units."""
+    return grid({name: [unit * times for times in multiples] for name, unit in units.items()})
+
+
+def _climbed(
+    candidates: Candidates, start: Weights, steps: list[list[Weights]], evidence: float
+) -> Weights:
+    return climb(lambda trial: candidates.ndcg(candidates.scores(trial)), start, steps, evidence)
+
+
+# Held-out users
+
+# No attribute has this name, so a part of everyone's can stand beside those of attributes.
+_EVERYONE = ""
+
+
+def _groups_by_feature(content: UserContent, users: Array) -> dict[str, Array]:
+    rows = content.terms.rows.take(users)
+    parts = {
+        name: content.with_shares({name: 1}).parts(rows, users, ["groups"])["groups"]
+        for name in content.terms.names
+    }
+    return parts | {_EVERYONE: content.parts(rows, users, ["popular"])["popular"]}
+
+
+def _user_parts(content: UserContent, users: Array) -> dict[str, Array]:
+    return content.parts(content.terms.rows.take(users), users, USER_PARTS)
+
+
+def new_user_weights(terms: Terms, links: Rows, given: Weights | None) -> FeatureWeights:
+    """The shares of the users' features, unless `given`, and the weights for users with no link.
+
+    Users take turns to lose all their links, which are then sought from their attributes.
+    """
+    shares = given or _equal_shares(terms)
+    usual = {"user_attributes": shares, "new_users": dict(_USUAL_FOR_NEW_USERS)}
+    judged = _judged((links.lengths > 0) & (terms.rows.lengths > 0))
+    if len(judged) < _USER_FOLDS:
+        return usual
+    folds = np.array_split(np.random.default_rng(0).permutation(judged), _USER_FOLDS)
+    without = [links.keep(~np.isin(links.row_numbers(), fold)) for fold in folds]
+    nothing = Rows.empty(links.height, links.width)
+    every_item = np.ones(links.width, bool)
+
+    def candidates_by(parts_of: partial[dict[str, Array]], shares: Weights) -> Candidates:
+        groups = []
+        for fold, others in zip(folds, without, strict=True):
+            of_fold = partial(parts_of, UserContent.of(terms, shares, others))
+            groups.append(Candidates.of(of_fold, fold, nothing, every_item, links))
+        return Candidates.joined(groups)
+
+    if given is None and len(shares) > 1:
+        candidates = candidates_by(partial(_groups_by_feature), shares)
+        if not candidates.can_tell:
+            return usual
+        # The parts are all shares of users, and so have one unit.
+        start = dict.fromkeys(candidates.parts, 1.0)
+        shares = _as_shares(_climbed(candidates, start, _one_by_one(start), _EVIDENCE), terms)
+
+    candidates = candidates_by(partial(_user_parts), shares)
+    if not candidates.can_tell:
+        return usual
+    step = _together({"popular": 1.0, "lookalikes": 1.0}, _BESIDE_THE_GROUPS)
+    weights = _climbed(candidates, _USUAL_FOR_NEW_USERS, [step], _EVIDENCE)
+    total = sum(weights.values())
+    weights = {part: weight / total for part, weight in weights.items()}
+    return {"user_attributes": shares, "new_users": rounded(weights)}
+
+
+# Held-out items and links
+
+
+@dataclass(frozen=True, eq=False)
+class Rehearsal:
+    """The data without some links and without some items, in order to seek those.
+
+    Attributes
+    ----------
+    is_held
+        Which items have lost all their links.
+    held_links
+        Those links.
+    next_links
+        A tenth of the links to any item: the latest if the walk uses time, and else any.
+    """
+
+    train: Interactions
+    is_held: Array
+    held_links: Rows
+    next_links: Rows
+
+    @classmethod
+    def of(cls, data: Interactions, *, by_time: bool, holds_items: bool) -> Rehearsal:
+        """Split the data, the same way every time."""
+        random = np.random.default_rng(0)
+        links = data.links.rows
+        if by_time:
+            timeline = link_timeline(data)
+            earlier, _, next_links = split_links(data, timeline, timeline.cut())
+        else:
+            is_next = random.random(links.size) < _LINK_SHARE
+            is_kept = data.pairs.is_link.copy()
+            is_kept[data.pairs.is_link] = ~is_next
+            earlier = data.with_pairs(is_kept, "the links that are not held out")
+            next_links = links.keep(is_next)
+        is_held = random.random(links.width) < _ITEM_SHARE * holds_items
+        is_held &= data.links.columns.lengths > 0
+        train = earlier.with_pairs(~is_held[earlier.pairs.item_at], "the items that are kept")
+        return cls(train, is_held, links.keep(is_held[links.indices]), next_links)
+
+    def walk_like(self, walk: FittedBalancedWalk, work: SharedWork) -> FittedBalancedWalk:
+        """A walk on the training part, with the settings of `walk`."""
+        settings = walk.settings
+        timing = None
+        if walk.timing is not None:
+            timing = Timing.of(link_timeline(self.train), walk.timing.coefficients)
+        layers = balanced_layers(self.train, settings.k, settings.penalty, work)
+        return FittedBalancedWalk.of(settings, *layers, timing)
+
+    def candidates(self, parts_of: PartsOf, allowed: Array, wanted: Rows) -> Candidates | None:
+        """Candidates among the `allowed` items, unless too few of the `wanted` are among them."""
+        links = self.train.links.rows
+        users = _judged((wanted.lengths > 0) & (links.lengths > 0))
+        if not len(users):
+            return None
+        candidates = Candidates.of(parts_of, users, links, allowed, wanted)
+        return candidates if candidates.can_tell else None
+
+
+def _profiles_by_feature(content: ItemContent, links: Rows, users: Array) -> dict[str, Array]:
+    profiles = content.profiles(links.take(users))
+    owners = content.terms.owners[profiles.indices]
+    return {
+        name: product(profiles.keep(owners == owner), content.from_terms)
+        for owner, name in enumerate(content.terms.names)
+    }
+
+
+def item_shares(rehearsal: Rehearsal, terms: Terms) -> Weights:
+    """The shares of the items' features under which profiles best find the held-out items."""
+    shares = _equal_shares(terms)
+    if len(shares) == 1:
+        return shares
+    no_edges = Rows.empty(terms.rows.height, terms.rows.height)
+    content = ItemContent.of(terms, shares, no_edges)
+    parts_of = partial(_profiles_by_feature, content, rehearsal.train.links.rows)
+    candidates = rehearsal.candidates(parts_of, rehearsal.is_held, rehearsal.held_links)
+    if candidates is None:
+        return shares
+    units = candidates.units(terms.names)
+    # Beside the best one, a feature must earn its share. It keeps a trace all the same, for the
+    # items of which nothing else is known.
+    alone = {name: candidates.ndcg(candidates.parts[name]).sum() for name in units}
+    best = max(alone, key=alone.__getitem__)
+    start = {name: unit * (1 if name == best else _SHARES[0]) for name, unit in units.items()}
+    return _as_shares(_climbed(candidates, start, _one_by_one(units), _EVIDENCE), terms)
+
+
+@dataclass(frozen=True, eq=False)
+class _Parts:
+    """Gives every part of some users' scores in a rehearsal, with a weight of 1."""
+
+    walk: FittedBalancedWalk
+    items: ItemContent | None
+    users: UserContent | None
+    with_walk: bool = True
+
+    def __call__(self, rows: Array) -> dict[str, Array]:
+        query = Query.of_users(self.walk.data, rows)
+        scores = as_rows(self.walk.score(query)).to_dense()
+        parts = {"walk": scores} if self.with_walk else {}
+        if self.items is not None:
+            parts |= self.items.parts(query.links, scores, ITEM_PARTS)
+        if self.users is not None:
+            own = self.users.parts(self.users.terms.rows.take(rows), rows, ["groups", "lookalikes"])
+            parts |= {name: part * fading(query.links)[:, None] for name, part in own.items()}
+        return parts
+
+
+def _known_weights(candidates: Candidates) -> Weights:
+    """What content should add to the walk, for the items and users that have links."""
+    names = [name for name in candidates.parts if name != "walk"]
+    height = candidates.height(candidates.parts["walk"]) or 1
+    units = {name: height * unit for name, unit in candidates.units(names).items()}
+    start = {"walk": 1.0} | dict.fromkeys(names, 0.0)
+    steps = [
+        _together({name: units[name] for name in side if name in units}, _BESIDE_THE_WALK)
+        for side in (ITEM_PARTS, USER_PARTS)
+    ]
+    return _climbed(candidates, start, steps, _EVIDENCE_BESIDE_LINKS)
+
+
+def _new_scores(candidates: Candidates, detail: Array, weights: Weights) -> Array:
+    return np.asarray(candidates.scores(weights) * (detail ** weights["detail"])[candidates.items])
+
+
+def _new_item_weights(candidates: Candidates, detail: Array) -> Weights:
+    """The proportions of the parts that best rank new items among themselves."""
+    units = candidates.units(ITEM_PARTS)
+    # Only `similar` reaches a user with no link, and `profile` an item with no edge. So they stay.
+    beside = _together({name: units[name] for name in ("liked", "similar")}, _BESIDE_THE_PROFILE)
+    steps = [grid({"detail": _DETAIL_POWERS}), beside]
+
+    def gains_of(weights: Weights) -> Array:
+        return candidates.ndcg(_new_scores(candidates, detail, weights))
+
+    return climb(gains_of, units | {"detail": 0.0}, steps, _EVIDENCE)
+
+
+def _new_item_scale(
+    rehearsal: Rehearsal, parts: _Parts, known: Candidates, old_scores: Array, new: Weights
+) -> float:
+    """How high new items should stand among the known ones.
+
+    It is the height that finds the most next links, the held-out items' included. But the items
+    that nobody likes may be unwanted, not new, so it must cost the other links next to nothing.
+    """
+    assert parts.items is not None
+    links = rehearsal.train.links
+    is_new = links.columns.lengths == 0
+    fresh = Candidates.of(parts, known.users, links.rows, is_new, rehearsal.next_links)
+    new_scores = _new_scores(fresh, parts.items.detail, new)
+    unit = (known.height(old_scores) or 1) / (fresh.height(new_scores) or 1)
+
+    items = np.hstack([known.items, fresh.items])
+    both = Candidates(known.users, items, {}, np.hstack([known.hits, fresh.hits]), fresh.wanted)
+    unheld = replace(both, hits=both.hits & ~rehearsal.is_held[items])
+    gains = np.empty(len(_NEW_ITEM_HEIGHTS))
+    others = np.empty(len(_NEW_ITEM_HEIGHTS))
+    for at, height in enumerate(_NEW_ITEM_HEIGHTS):
+        scores = np.hstack([old_scores, np.float32(unit * height) * new_scores])
+        gains[at] = both.ndcg(scores).sum()
+        others[at] = unheld.ndcg(scores).sum()
+    gains[others < (1 - _MOST_COST) * others[0]] = -1
+    return float(unit * _NEW_ITEM_HEIGHTS[np.flatnonzero(gains == gains.max())[-1]])
+
+
+def part_weights(
+    rehearsal: Rehearsal,
+    walk: FittedBalancedWalk,
+    terms: Mapping[str, Terms],
+    shares: FeatureWeights,
+) -> FeatureWeights:
+    """The weights of the parts beside `walk`, the rehearsal's own, under the features' `shares`."""
+    items = None
+    if "item" in terms:
+        everything = np.arange(len(walk.data.items))
+        network = content_network(terms["item"], shares["item_attributes"], walk.items, everything)
+        items = ItemContent.of(terms["item"], shares["item_attributes"], network)
+    users = user_content(walk, terms["user"], shares) if "user" in terms else None
+
+    is_known = walk.data.links.columns.lengths > 0
+    wanted = rehearsal.next_links.keep(~rehearsal.is_held[rehearsal.next_links.indices])
+    known = rehearsal.candidates(_Parts(walk, items, users), is_known, wanted)
+    added = {"walk": 1.0} if known is None else _known_weights(known)
+    weights = {
+        "known_items": {part: added.get(part, 0.0) for part in ITEM_PARTS},
+        "known_users": {part: added.get(part, 0.0) for part in ("groups", "lookalikes")},
+        "new_items": _USUAL_FOR_NEW_ITEMS,
+        "repeats": {"factor": 1.0},
+    }
+    if known is not None and (height := known.height(known.parts["walk"])):
+        weights["repeats"] = {"factor": known.height(known.scores(added)) / height}
+
+    if items is not None:
+        parts = _Parts(walk, items, None, with_walk=False)
+        held = rehearsal.candidates(parts, rehearsal.is_held, rehearsal.held_links)
+        new = _USUAL_FOR_NEW_ITEMS if held is None else _new_item_weights(held, items.detail)
+        if known is None:
+            scale = sum(_USUAL_FOR_NEW_ITEMS.values()) / sum(new[part] for part in ITEM_PARTS)
+        else:
+            scale = _new_item_scale(rehearsal, parts, known, known.scores(added), new)
+        weights["new_items"] = new | {part: scale * new[part] for part in ITEM_PARTS}
+    return {group: rounded(values) for group, values in weights.items()}
