@@ -238,6 +238,15 @@ def test_neighbours_lie_close_and_communities_stay_whole():
     assert (table["community"].to_numpy()[near[:, 0]] == table["community"]).mean() > 0.95
 
 
+def test_nodes_with_only_incoming_edges_lie_by_their_source():
+    graph = nx.DiGraph(nx.grid_2d_graph(20, 20))
+    leaves = [(-1, number) for number in range(60)]
+    graph.add_edges_from(((0, 0), leaf) for leaf in leaves)
+    table = analysis.layout(graph)
+    reach = np.linalg.norm(points_of(table.loc[leaves]) - points_of(table.loc[[(0, 0)]]), axis=1)
+    assert reach.max() < 0.25 * np.ptp(points_of(table), axis=0).max()
+
+
 def test_small_components_lie_apart_below_the_largest():
     parts = [nx.grid_2d_graph(15, 15), nx.complete_graph(12), nx.star_graph(20)]
     graph = nx.disjoint_union_all([*parts, *[nx.path_graph(3)] * 8, nx.empty_graph(40)])

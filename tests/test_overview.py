@@ -230,3 +230,30 @@ def test_a_script_with_no_font_warns_once(unknown_script):
         figure_bytes(plot.overview(nx.path_graph(unknown_script)), "png")
         figure_bytes(plot.neighborhood(nx.star_graph(unknown_script), unknown_script[0]), "png")
     assert [each.category for each in caught] == [sn.SimnetWarning]
+
+
+def test_a_graph_of_ones_own_takes_names_and_attributes_from_the_data(sample):
+    data = sample.with_attributes(users={"team": {1: "red", 2: "blue", 3: "red"}})
+    friends = nx.Graph(list(sn.user_network(sample, k=15).edges))
+    friends.add_edge(1, 9999)  # has rated nothing
+    ax = plot.overview(friends, data, color="team")
+    assert list(legend_of(ax)) == ["blue (1)", "red (2)", f"missing ({len(friends) - 3})"]
+    assert set(words_of(ax)) <= set(map(short_title, sample.labels))
+    with pytest.raises(sn.UnknownIdError, match="Unknown user"):
+        plot.overview(nx.path_graph(range(9000, 9050)), data)
+
+
+def test_an_edge_added_by_hand_leaves_the_others_as_they_were(sample):
+    graph = sn.user_network(sample, k=30, power=3)
+    stranger = next(user for user in graph if user != 42 and user not in graph[42])
+
+    def kept():
+        dots = plot.neighborhood(graph, 42, threshold=0.4).collections[-1]
+        return (dots.get_facecolors() < 1).any(axis=1).sum()
+
+    before = kept()
+    weights = analysis.distribution(graph, "weight")["count"].sum()
+    graph.add_edge(42, stranger)  # no weight, so it counts 1
+    assert 0 < before < 30 and kept() == before + 1
+    after = analysis.distribution(graph, "weight")
+    assert after["count"][after["weight"] < 1].sum() == weights

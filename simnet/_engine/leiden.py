@@ -18,7 +18,7 @@ from simnet._typing import Array
 # The library takes about 60 bytes an entry. Past this many, it gets a sample of about half that.
 MOST_ENTRIES = 48_000_000
 _FEWEST_SAMPLED = 8
-_SWEEPS_PER_LEVEL = 10
+_SWEEPS_PER_LEVEL = 25
 _MOST_FINAL_SWEEPS = 30
 _SECONDS_PER_WAIT = 0.1
 # About what the library gets through in one wait. It reports no progress of its own.

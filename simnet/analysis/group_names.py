@@ -16,13 +16,20 @@ from simnet.analysis.structure import labels_of, network_of, node_numbers
 from simnet.analysis.words import cut_at_word
 from simnet.errors import InputError, check_count
 from simnet.interactions.data import Interactions, check_data
-from simnet.interactions.ids import find, locate
+from simnet.interactions.ids import find, unknown_error
 from simnet.networks.network import Network
+from simnet.networks.sides import ids_of
 
 NAME_WIDTH = 40
 _CANDIDATES = 60
 _TRAILING_REMARKS = re.compile(r"(?<=\S)(\s*[(\[（][^()\[\]（）]*[)\]）])+$")
 _TRAILING_ARTICLE = re.compile(r"^(.+), (The|An?)$")
+
+
+def rows_among(ids: pd.Index, nodes: pd.Index) -> Array:
+    """Each node's position among the data's `ids`, or -1."""
+    are_integers = ids.dtype.kind == nodes.dtype.kind == "i"
+    return np.asarray(ids.get_indexer(nodes)) if are_integers else find(ids, nodes)
 
 
 def kind_in(network: Network, data: Interactions) -> str:
@@ -31,10 +38,10 @@ def kind_in(network: Network, data: Interactions) -> str:
     A graph that does not say is of users, unless its nodes can only be items.
     """
     check_data(data)
-    if network.kind == "item" or (find(data.users, network.ids) >= 0).all():
+    if network.kind == "item" or (rows_among(data.users, network.ids) >= 0).all():
         return network.kind
     says_users = network.attributes.get("kind") == "user"
-    return "item" if not says_users and (find(data.items, network.ids) >= 0).all() else "user"
+    return "item" if not says_users and (rows_among(data.items, network.ids) >= 0).all() else "user"
 
 
 def _first_of_each(group: Array, scores: Array, items: Array, n: int) -> Array:
@@ -68,11 +75,17 @@ def _best_known_members(data: Interactions, items: Array, group: Array, n: int) 
 
 
 def _described(network: Network, community: Array, data: Interactions, n: int) -> pd.DataFrame:
+    """The table of `describe_communities`. A few nodes may be missing from the data."""
+    kind = kind_in(network, data)
+    ids = ids_of(data, kind)
     members = network.ids[community >= 0]
-    group = community[community >= 0]
-    if kind_in(network, data) == "item":
-        return _best_known_members(data, locate(data.items, members, "item"), group, n)
-    return _telling_items(data, locate(data.users, members, "user"), group, n)
+    rows = rows_among(ids, members)
+    is_known = rows >= 0
+    # Friendships may include some users with no ratings. If most have none, it is other data.
+    if 2 * is_known.sum() < len(rows):
+        raise unknown_error(ids, members[~is_known].tolist(), kind)
+    describe = _best_known_members if kind == "item" else _telling_items
+    return describe(data, rows[is_known], community[community >= 0][is_known], n)
 
 
 def short_title(title: str, width: int = NAME_WIDTH) -> str:
@@ -164,7 +177,7 @@ def describe_communities(
         A network, or each node's group: the result of `communities`, or any labels. The nodes
         are items if ``graph.graph["kind"]``, or the name of the index, is "item".
     data : Interactions
-        Who liked what.
+        Who liked what. Nodes that it lacks are left out; if it lacks most, that is an error.
     n : int, default 5
         How many items to list for each community.
 

@@ -67,7 +67,7 @@ def _shelve(boxes: Array) -> Array:
     """The top left corner of each (width, height), in rows from the tallest down."""
     areas = boxes.prod(axis=1)
     # The rest goes beneath the largest box, unless that would make the whole too tall.
-    row_width = max(boxes[:, 0].max(), 1.15 * np.sqrt(areas.sum() - areas.max() / 2))
+    row_width = max(boxes[:, 0].max(), 1.3 * np.sqrt(areas.sum() - areas.max() / 2))
     order = np.argsort(-boxes[:, 1].round(6), kind="stable")
     corners = []
     left = top = row_height = 0.0

@@ -32,13 +32,24 @@ _HOLD_ON_START = 0.003
 _BYTES_PER_NODE = 1000
 
 
+def _with_ways_back(weights: sp.csr_array) -> sp.csr_array:
+    """The weights, with the edges into each node that has none of its own turned around too."""
+    is_sink = np.diff(weights.indptr) == 0
+    entries = np.flatnonzero(is_sink[weights.indices])
+    if not len(entries):
+        return weights
+    sources = (np.searchsorted(weights.indptr, entries, side="right") - 1).astype(np.int32)
+    back = (weights.data[entries], (weights.indices[entries], sources))
+    return weights + sp.csr_array(back, weights.shape)
+
+
 def _pulls(weights: sp.csr_array, community: Array, moving: Array) -> sp.csr_array:
     """How hard each pair of the `moving` nodes pulls together. Each node hands out 1 in all.
 
     An edge's share goes mostly by its rank among the node's edges, so that the scale of the
     weights does not matter, and one huge weight cannot disturb other nodes.
     """
-    ends, heavy = strongest_edges(weights, _PULLING_EDGES)
+    ends, heavy = strongest_edges(_with_ways_back(weights), _PULLING_EDGES)
     ends = ends[moving]
     heavy = heavy[moving]
     is_step = np.diff(heavy, axis=1, prepend=heavy[:, :1]) < 0
@@ -213,7 +224,7 @@ def layout(
     Parameters
     ----------
     graph : networkx.Graph
-        Any network of users or items. Direction is ignored.
+        Any network of users or items. An edge pulls both of its ends, whatever its direction.
     resolution : float, default 1.0
         As in `communities`.
     seed : int, default 0

@@ -14,7 +14,7 @@ def _width_of(character: str) -> int:
 
 def text_width(text: str) -> int:
     """About how many Latin letters wide `text` is."""
-    return sum(map(_width_of, text))
+    return len(text) if text.isascii() else sum(map(_width_of, text))
 
 
 def cut_at_word(text: str, width: int) -> str:

@@ -140,9 +140,11 @@ def by_number(
         return Coloring(title, colors, on_ramp, swatches)
 
     low = np.quantile(numbers[on_ramp], 0.01, method="lower")
-    high = np.quantile(numbers[on_ramp], 1 if is_walk else 0.99, method="higher")
-    if is_walk:  # far from its start a walk is vanishingly faint, and would use up the ramp
-        low = max(low, high / 1e3)
+    high = np.quantile(numbers[on_ramp], 0.99, method="higher")
+    if is_walk:
+        # A lone start dwarfs the rest, and far from it a walk is vanishingly faint.
+        high = np.sort(numbers[on_ramp])[-2:][0]
+        low = np.clip(low, high / 1e3, high)
     if low == high:
         low, high = (low / 2, high * 2) if is_log else (low - 0.5, high + 0.5)
     # The palest end of each ramp would vanish on white.

@@ -37,6 +37,7 @@ _KINDS = {
     "user": _Kind(PALETTE[0], "neighbour", "neighbours"),
     "item": _Kind(PALETTE[1], "own item", "own items"),
     "factor": _Kind(PALETTE[2], "factor", "factors"),
+    "recent": _Kind(PALETTE[4], "recent item", "recent items"),
     "follows": _Kind(PALETTE[3], "earlier item", "earlier items"),
     "feature": _Kind(PALETTE[2], "feature", "features"),
     "trend": _Kind(PALETTE[5]),
@@ -64,16 +65,13 @@ def _words_for(part: pd.Series, user: Id) -> tuple[str, str]:
     titles = _text_in(part, "titles")
     reason = _text_in(part, "reason")
     if kind == "user" and id_text(part["via"]) == id_text(user):
-        return reason or "The user's own self-loop", ""
+        return "The user's own self-loop", ""
     if kind == "user":
-        verb = "likes it" if part["has_item"] else "is close to its fans"
-        usual = f"User {shortened(part['via'], 18)} {verb} · {part['shared']:,} in common"
-        # A reason that lists the shared titles itself is too long for a heading.
-        return (reason if reason and titles not in reason else usual), titles
+        # A long id must not crowd out the rest of the line.
+        heading = reason.replace(str(part["via"]), shortened(part["via"], 18), 1)
+        return f"{heading} · {part['shared']:,} in common", titles
     if reason:
-        return reason, "" if titles in reason else titles
-    if kind == "item":
-        return titles, "the user's own item"
+        return reason, ""
     via = titles or ("" if pd.isna(part["via"]) else id_text(part["via"]))
     return f"{str(kind).capitalize()} {via}".strip(), ""
 
@@ -115,7 +113,7 @@ def _draw_box(ax: Axes, box: _Box, y: float, thickness: float, width: float, sca
     size = 9 * scale
     share = f"{box.share:.1%}"
     room = (_BOX_RIGHT - _BOX_LEFT - 2 * _PADDING) * width
-    heading_room = room - width_in_points(share, size) - size
+    heading_room = room - 0.75 * size * len(share) - size
     heading = wrapped(box.heading, heading_room, size, 1 if box.detail else 2)
     top = y + 0.17 * bool(box.detail)
     write(ax, _BOX_LEFT + _PADDING, top, heading, va="center", size=size)

@@ -62,12 +62,19 @@ def width_in_points(text: str, size: float) -> float:
     return 1.05 * float(text_to_path.get_text_width_height_descent(text, font, ismath=False)[0])
 
 
+def _excess(text: str, points: float, size: float) -> float:
+    """How many times too wide `text` is. Measuring is slow, so what surely fits gets 0."""
+    if text_width(text) * size <= points:
+        return 0
+    return width_in_points(text, size) / max(points, 1)
+
+
 def fitted(value: object, points: float, size: float) -> str:
     """As many words of `value` as fit on a line of this width."""
     most = min(int(3 * points / size), _MOST_MEASURED)
     text = shortened(value, max(most, 4))
-    while most > 4 and (width := width_in_points(text, size)) > points:
-        most = min(most - 1, int(text_width(text) * points / width) + 1)
+    while most > 4 and (excess := _excess(text, points, size)) > 1:
+        most = min(most - 1, int(text_width(text) / excess) + 1)
         text = shortened(value, max(most, 4))
     return text
 
@@ -76,9 +83,9 @@ def wrapped(value: object, points: float, size: float, most_lines: int) -> str:
     """`value` on up to `most_lines` lines of this width, broken between words where it has any."""
     rest = shortened(value, _MOST_MEASURED)
     lines: list[str] = []
-    while len(lines) < most_lines - 1 and (width := width_in_points(rest, size)) > points:
-        count = max(int(len(rest) * points / width), 1)
-        while count > 1 and width_in_points(rest[:count], size) > points:
+    while len(lines) < most_lines - 1 and (excess := _excess(rest, points, size)) > 1:
+        count = max(int(len(rest) / excess), 1)
+        while count > 1 and _excess(rest[:count], points, size) > 1:
             count -= 1
         last_space = rest.rfind(" ", 0, count + 1)
         end = last_space if last_space > 0 else count

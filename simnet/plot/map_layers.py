@@ -43,10 +43,11 @@ def draw_edges(ax: Axes, network: Network, positions: Array) -> str:
     lengths = np.linalg.norm(segments[:, 0] - segments[:, 1], axis=1)
     lengths /= max(np.ptp(positions, axis=0).max(), 1e-300)
     ink = 9 / np.sqrt(len(segments)) / np.sqrt(0.1 + 8 * lengths)
+    ink *= min(500 / max(lengths.sum(), 1), 1)
     lines = LineCollection(
         segments,
-        colors=np.column_stack([np.full((len(ink), 3), 0.35), np.clip(ink, 0.02, 0.4)]),
-        linewidths=0.4 if len(segments) > 500 else 0.7,
+        colors=np.column_stack([np.full((len(ink), 3), 0.35), np.clip(ink, 0.015, 0.4)]),
+        linewidths=0.4 if len(segments) > 3000 else 0.6,
         rasterized=len(segments) > _MOST_SHAPES,
         zorder=1,
     )
@@ -71,7 +72,7 @@ def usual_area(ax: Axes, positions: Array, width: float) -> float:
     """The area of a dot, in square points, on a map that is `width` points wide."""
     touching = typical_gap(positions) * width / np.ptp(ax.get_xlim())
     visible = 0.35 * width / np.sqrt(len(positions))
-    return float(np.clip(np.clip(visible, touching, 1.4 * touching), 0.5, width / 45) ** 2)
+    return float(np.clip(np.clip(visible, touching, 1.4 * touching), 0.75, width / 45) ** 2)
 
 
 def draw_dots(ax: Axes, positions: Array, coloring: Coloring, areas: Array) -> None:
@@ -79,13 +80,14 @@ def draw_dots(ax: Axes, positions: Array, coloring: Coloring, areas: Array) -> N
     # Small dots go over large ones. Equal ones are shuffled, so no colour tends to lie on top.
     shuffled = np.random.default_rng(0).permutation(len(positions))
     order = np.lexsort((shuffled, -areas, coloring.layer))
+    rims = np.where(areas[order] > 10, 0.3, 0)
     ax.scatter(
         positions[order, 0],
         positions[order, 1],
         s=areas[order],
         c=coloring.colors[order],
         edgecolors="white",
-        linewidths=0.3 if np.median(areas) > 12 else 0,
+        linewidths=rims.tolist() if np.ptp(rims) else rims[0],
         rasterized=len(positions) > _MOST_SHAPES,
         zorder=2,
     )

@@ -20,6 +20,7 @@ from simnet.plot.lettering import on_two_lines, shortened
 
 _FEW_NODES = 40
 _MOST_SAMPLED = 400
+_SMALLEST_NAMED = 10
 _SQUARE_POINTS_PER_LABEL = 10_000
 _LINE_WIDTH = 24
 _USUAL_LETTERS = 15
@@ -47,7 +48,7 @@ def _largest(community: Array, most: int) -> Array:
     """The largest communities, less those too small to make out on the map."""
     sizes = np.bincount(community[community >= 0])
     by_size = np.argsort(-sizes, kind="stable")[:most]
-    smallest = min(sizes.sum() / 400, sizes.max(initial=0) / 2)
+    smallest = min(max(sizes.sum() / 400, _SMALLEST_NAMED), sizes.max(initial=0) / 4)
     return np.asarray(by_size[sizes[by_size] >= smallest])
 
 
@@ -123,10 +124,13 @@ def draw_names(
         fitting = _within_budget(distinct_titles(labels_of(network, rows)), most)
         labels = _dot_labels(ax, places, rows[:fitting])
     else:
-        labels = _community_labels(places, find_names(network, places.community, data), most)
+        names = [str(number) for number in range(places.community.max() + 1)]
+        if data is not None:
+            names = find_names(network, places.community, data)
+        labels = _community_labels(places, names, most)
         labels = labels[: _within_budget([label.text for label in labels], most + most // 3)]
-        if labels and data is not None:
-            note = "names: the most telling item of each large community"
+        if labels:
+            note = "numbers: communities" if data is None else "names: most telling items"
     if labels:
         worth = 1 / np.bincount(places.community + 1)[places.community + 1]
         LabelPlacer(ax, labels, 8.5 if most >= 10 else 7, places.positions, worth)

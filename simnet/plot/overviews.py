@@ -13,15 +13,15 @@ from matplotlib.colors import to_rgba_array
 
 from simnet._typing import Array
 from simnet.analysis.colors import community_colors
-from simnet.analysis.group_names import kind_in
+from simnet.analysis.group_names import kind_in, rows_among
 from simnet.analysis.groups import find_communities, numbered
 from simnet.analysis.positions import find_positions, positions_in
 from simnet.analysis.structure import labels_of, network_of
 from simnet.errors import InputError, ParameterError
 from simnet.interactions.data import Interactions
-from simnet.interactions.ids import Id, Ids, as_list, find
-from simnet.networks.columns import as_column
+from simnet.interactions.ids import Id, Ids, as_list
 from simnet.networks.network import Network
+from simnet.networks.sides import ids_of
 from simnet.networks.walk import random_walk
 from simnet.plot import map_layers
 from simnet.plot.canvas import one_axes, size_in_points
@@ -41,17 +41,26 @@ _PLAIN_RIM = "#b5b5b5"
 _LEVEL_NAMES = re.compile(r"community|level_[0-9]+")
 
 
-def _with_titles(network: Network, data: Interactions | None) -> Network:
-    """The network, marked as one of items if `data` shows that it is, and with their titles."""
-    if data is None or kind_in(network, data) != "item":
+def _with_data(network: Network, data: Interactions | None, wanted: list[object]) -> Network:
+    """The network with what only `data` says: its kind, titles, and the `wanted` attributes."""
+    if data is None:
         return network
+    kind = kind_in(network, data)
+    table = data.item_attributes if kind == "item" else data.user_attributes
+    known = {}
+    if kind == "item" and data.labels is not None:
+        known["label"] = data.labels
+    for name in wanted:
+        if isinstance(name, str) and table is not None and name in table:
+            known[name] = table[name]
     columns = dict(network.node_attributes)
-    rows = find(data.items, network.ids)
-    if data.labels is not None and "label" not in columns and (rows >= 0).all():
-        columns["label"] = as_column(data.titles(rows))
-    return replace(
-        network, attributes={**network.attributes, "kind": "item"}, node_attributes=columns
-    )
+    for name in known.keys() - columns.keys():
+        rows = rows_among(ids_of(data, kind), network.ids)
+        values = known[name].to_numpy(object)[rows]
+        values[rows < 0] = None
+        columns[name] = values
+    attributes = {**network.attributes, "kind": "item"} if kind == "item" else network.attributes
+    return replace(network, attributes=attributes, node_attributes=columns)
 
 
 def _places(
@@ -88,7 +97,7 @@ def _walk_from(
     else:
         column = data.locate_items([item])
         fans = data.users[data.matrix[:, column].nonzero()[0]]
-        start = network.ids[find(fans, network.ids) >= 0].tolist()
+        start = network.ids[rows_among(fans, network.ids) >= 0].tolist()
         (title,) = data.titles(column)
         title = title if data.labels is not None else f"item {title}"
         source = f"the {len(start):,} fan{'s' * (len(start) != 1)} of {title}"
@@ -129,7 +138,8 @@ def overview(
     graph : networkx.Graph
         Any network of users or items.
     data : Interactions, optional
-        Who liked what. It names the communities of users after their most telling items.
+        Who liked what. It names the communities of users after their most telling items, and
+        supplies titles and attributes that the nodes lack.
     color : str, pandas.Series or mapping, default "community"
         A node attribute, a column of `analysis.degrees`, or a value for each node. Numbers and
         dates get a colour bar, other values a legend, and missing values a light grey. A column
@@ -164,7 +174,7 @@ def overview(
     >>> sn.plot.overview(G, data, item=31).get_title()
     'The walk from the ... fans of ...'
     """
-    network = _with_titles(network_of(graph, weight), data)
+    network = _with_data(network_of(graph, weight), data, [color, size])
     if not len(network.ids):
         raise ParameterError("The graph has no nodes.")
     # What may be mistyped is read before the map is made, which can take long.
