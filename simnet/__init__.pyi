@@ -54,5 +54,6 @@ from .recommenders.methods import load as load
 from .recommenders.methods import method as method
 from .recommenders.vote import Vote as Vote
 from .recommenders.walk import RandomWalk as RandomWalk
+from .report.analyze import analyze as analyze
 
 __version__: str

@@ -2,7 +2,9 @@
 
 import datetime
 import itertools
+from functools import partial
 
+import distributed
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -185,6 +187,22 @@ def test_results_follow_the_seed_and_nothing_else():
     table = expected.set_index("attribute")
     assert one.drop("activity").to_dict() == table.loc["age"].to_dict()
     assert one["activity"] == table.loc["degree", "value"]
+
+
+def test_a_cluster_gives_the_same_results(small):
+    graph = random_graph(0, True)
+    jobs = [
+        partial(assortativity_table, graph),
+        partial(mixing, graph, "town"),
+        partial(profile_communities, graph),
+        partial(pair_similarity, small, [(1, 4), (2, 9)]),
+    ]
+    settings = dict(n_workers=1, host="127.0.0.1", dashboard_address="127.0.0.1:0")
+    with distributed.LocalCluster(**settings) as cluster, cluster.get_client() as client:
+        for job in jobs:
+            with distributed.get_task_stream(client) as stream:
+                remote = job(shuffles=200, client=client)
+            assert stream.data and remote.equals(job(shuffles=200))
 
 
 def test_every_way_to_give_values():

@@ -16,6 +16,7 @@ from simnet._runtime.blocks import on_cluster
 from simnet._runtime.memory import require_memory
 from simnet._typing import Array
 from simnet.analysis.attribute_values import (
+    MOST_GROUPS,
     Attribute,
     activity_of,
     read_attribute,
@@ -106,6 +107,13 @@ def _coefficient(weights: sp.csr_array, attribute: Attribute) -> Statistic:
     return partial(_correlations, shares, centered / (np.abs(centered).max() or 1))
 
 
+def coefficient_of(network: Network, attribute: Attribute) -> float:
+    """The assortativity alone, with no shuffles."""
+    weights, known = _among_known(network, attribute)
+    unshuffled = np.arange(len(known.rows))[:, None]
+    return float(_coefficient(weights, known)(unshuffled)[0])
+
+
 def _counts(network: Network, attribute: Attribute, weights: sp.csr_array) -> dict[str, int]:
     return {
         "nodes": weights.shape[0],
@@ -194,10 +202,8 @@ def assortativity(
     values = read_attribute(network, attribute, categorical)
     with on_cluster(client):
         result = _assortativity(network, values, Shuffles.holding(network, hold, shuffles, seed))
-    weights, activity = _among_known(network, activity_of(network))
-    unshuffled = np.arange(len(activity.rows))[:, None]
+    by_activity = coefficient_of(network, activity_of(network))
     items = list(result.items())
-    by_activity = float(_coefficient(weights, activity)(unshuffled)[0])
     items.insert(list(result).index("kind"), ("activity", by_activity))
     return pd.Series(dict(items), name=values.name, dtype=object)
 
@@ -279,7 +285,7 @@ def mixing(
     *,
     categorical: bool = False,
     bins: int | Sequence[float] = 5,
-    most: int = 25,
+    most: int = MOST_GROUPS,
     weight: str | None = None,
     hold: str | None = "links",
     shuffles: int | None = None,
@@ -334,7 +340,7 @@ def find_mixing(
     attribute: Attribute,
     shuffles: Shuffles,
     bins: int | Sequence[float] = 5,
-    most: int = 25,
+    most: int = MOST_GROUPS,
 ) -> pd.DataFrame:
     """`mixing` of a network without self-loops."""
     weights, known = _among_known(network, attribute)

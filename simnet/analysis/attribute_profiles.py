@@ -13,7 +13,7 @@ import scipy.sparse as sp
 
 from simnet._runtime.blocks import on_cluster
 from simnet._typing import Array
-from simnet.analysis.attribute_values import Attribute, activity_of, read_attributes
+from simnet.analysis.attribute_values import MOST_GROUPS, Attribute, activity_of, read_attributes
 from simnet.analysis.groups import find_communities, numbered
 from simnet.analysis.shuffles import Shuffles, q_values, shuffles_for_table
 from simnet.analysis.structure import network_of
@@ -74,7 +74,7 @@ def find_profiles(
     attributes: list[Attribute],
     shuffles: Shuffles,
     min_size: int = 5,
-    most: int = 25,
+    most: int = MOST_GROUPS,
 ) -> pd.DataFrame:
     """`profile_communities`, for communities that are numbered from 0."""
     sizes = np.bincount(community[community >= 0])
@@ -100,7 +100,7 @@ def profile_communities(
     *,
     categorical: Collection[str] = (),
     min_size: int = 5,
-    most: int = 25,
+    most: int = MOST_GROUPS,
     hold: str | None = "links",
     shuffles: int | None = None,
     seed: int = 0,

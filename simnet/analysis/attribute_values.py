@@ -23,6 +23,8 @@ from simnet.networks.convert import EXACT_ID
 from simnet.networks.network import Network
 
 ACTIVITY = "links"
+# How many categories a table tells apart, by default.
+MOST_GROUPS = 25
 _LISTS = (list, tuple, set, frozenset, np.ndarray)
 _DATES = (datetime.date, np.datetime64)
 _YEAR = pd.Timedelta(days=365.2425)

@@ -1,4 +1,4 @@
-"""The commands that export networks."""
+"""The commands that export a network, and that report on one."""
 
 from __future__ import annotations
 
@@ -47,6 +47,9 @@ _backbone = options.together(
         help="How sdsm approximates a p-value.  [default: poisson]",
     ),
 )
+_raw = click.option(
+    "--raw", is_flag=True, help="In CSV, leave text that looks like a formula as it is."
+)
 _BACKBONE_SETTINGS = ("null", "alpha", "correction", "tail")
 
 
@@ -62,6 +65,12 @@ def _graph(session: Session, user: str | None, rule: dict[str, Any]) -> Any:
     if user is None:
         return sn.user_network(data, client=session.client, **rule)
     return sn.neighborhood(data, user, **rule)
+
+
+def _item_graph(session: Session, rule: dict[str, Any]) -> Any:
+    if isinstance(session.saved, sn.BalancedWalk) and not rule:
+        return session.saved.item_graph()
+    return sn.item_network(session.data, client=session.client, **rule)
 
 
 def _backbone_graph(
@@ -110,7 +119,7 @@ def _backbone_graph(
 @click.option(
     "-o", "--output", type=options.PATH, required=True, help="Write .graphml, .gexf or .csv."
 )
-@click.option("--raw", is_flag=True, help="In CSV, leave text that looks like a formula as it is.")
+@_raw
 def network(
     session: Session,
     backbone: bool,
@@ -135,12 +144,8 @@ def network(
         raise ParameterError("Give --items or --user, not both.")
     if backbone:
         graph = _backbone_graph(session, "item" if items else "user", user, test, rule)
-    elif not items:
-        graph = _graph(session, user, rule)
-    elif isinstance(session.saved, sn.BalancedWalk) and not rule:
-        graph = session.saved.item_graph()
     else:
-        graph = sn.item_network(session.data, client=session.client, **rule)
+        graph = _item_graph(session, rule) if items else _graph(session, user, rule)
     style: dict[str, Any] = {
         "communities": communities,
         "layout": layout,
@@ -151,4 +156,56 @@ def network(
     note(f"Wrote {len(graph):,} nodes and {graph.number_of_edges():,} edges to {output}.")
 
 
-COMMANDS = (network,)
+@click.command()
+@options.reads_file
+@click.option("--out", type=options.PATH, required=True, help="The folder for the report.")
+@_rule
+@click.option("--items", is_flag=True, help="Study the item network.")
+@click.option(
+    "--attribute",
+    "names",
+    multiple=True,
+    metavar="NAME",
+    help="Study this attribute; repeat for more.  [default: all]",
+)
+@click.option(
+    "--categorical", multiple=True, metavar="NAME", help="This attribute's numbers are categories."
+)
+@click.option(
+    "--resolution", default=1.0, show_default=True, help="Higher gives smaller communities."
+)
+@click.option("--alpha", default=0.05, show_default=True, help="The level of significance.")
+@click.option("--shuffles", type=int, help="How many shuffles each test makes.")
+@_raw
+def analyze(
+    session: Session,
+    out: Path,
+    items: bool,
+    names: tuple[str, ...],
+    categorical: tuple[str, ...],
+    resolution: float,
+    alpha: float,
+    shuffles: int | None,
+    raw: bool,
+    **rule: Any,
+) -> None:
+    """Write a report on a network's shape, communities, attributes and backbone."""
+    rule = _given(rule)
+    done = sn.analyze(
+        session.data,
+        out,
+        _item_graph(session, rule) if items else _graph(session, None, rule),
+        attributes=names or None,
+        categorical=categorical,
+        resolution=resolution,
+        alpha=alpha,
+        shuffles=shuffles,
+        seed=session.seed,
+        source=session.file.name,
+        raw=raw,
+        client=session.client,
+    )
+    note(f"Wrote {done.report}, with its tables beside it.")
+
+
+COMMANDS = (network, analyze)

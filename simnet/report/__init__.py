@@ -1,0 +1,1 @@
+"""The report of `analyze`: a network's shape, map, communities, attributes and backbone."""
