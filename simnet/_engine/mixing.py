@@ -10,6 +10,7 @@ import scipy.sparse as sp
 
 from simnet._engine.kernels import statistics
 from simnet._engine.rows import Rows
+from simnet._engine.search import shared_counts
 from simnet._typing import Array
 
 
@@ -27,3 +28,11 @@ def weight_between(weights: sp.csr_array, groups: Array, count: int) -> Array:
     groups = np.ascontiguousarray(groups, np.uint32)
     statistics.weight_between(Rows.from_csr(weights), groups, tables)
     return tables
+
+
+def tag_weight_within(weights: sp.csr_array, tags: sp.csr_array) -> float:
+    """`weight_within` for one grouping, in which each node is divided equally among its tags."""
+    edges = Rows.from_csr(weights)
+    rows = Rows.from_csr(tags, ones=True)
+    tag_pairs = rows.lengths.repeat(edges.lengths) * rows.lengths[weights.indices]
+    return float((edges.data * shared_counts(rows, edges, rows) / tag_pairs).sum())

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from simnet._engine.mixing import weight_between, weight_within
+from simnet._engine.mixing import tag_weight_within, weight_between, weight_within
 from simnet._runtime.blocks import on_cluster
 from simnet._runtime.memory import require_memory
 from simnet._typing import Array
@@ -89,7 +89,7 @@ def _tag_coefficients(shares: sp.csr_array, tags: sp.csr_array, donors: Array) -
     by_margins = []
     for donor in donors.T:
         shuffled = tags[donor]
-        alike.append((shares @ shuffled).multiply(shuffled).sum())
+        alike.append(tag_weight_within(shares, shuffled))
         by_margins.append(((leaving @ shuffled) * (arriving @ shuffled)).sum())
     return _beyond_margins(np.array(alike), np.array(by_margins), most)
 
