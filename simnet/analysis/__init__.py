@@ -1,6 +1,7 @@
 """Tables that describe a network. Self-loops and edges of weight 0 are left out of them all."""
 
-from simnet.analysis.attribute_mixing import assortativity, assortativity_table, mixing
+from simnet.analysis.attribute_assortativity import assortativity, assortativity_table
+from simnet.analysis.attribute_mixing import mixing
 from simnet.analysis.attribute_profiles import profile_communities
 from simnet.analysis.bipartite import (
     degree_correlation,

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from simnet.analysis.attribute_mixing import coefficient_of, find_assortativities, find_mixing
+from simnet.analysis.attribute_assortativity import coefficient_of, find_assortativities
+from simnet.analysis.attribute_mixing import find_mixing
 from simnet.analysis.attribute_values import MOST_GROUPS, Attribute
 from simnet.errors import TooLargeError
 from simnet.interactions.ids import find
