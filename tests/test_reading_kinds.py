@@ -302,6 +302,8 @@ def test_adjacency_lists_with_more_than_items(read, content):
 
 def test_wide_tables_as_people_make_them(read):
     assert read("name,A,B\nAnn,x,\nBob,X,x\n", format="wide").n_links == 3
+    marks = pd.DataFrame({"user": ["a", "b"], "x": [True, False], "y": [0, 1]})
+    assert sn.Interactions.from_frame(marks, format="wide").pairs.is_link.tolist() == [True, True]
     form = "Timestamp,A,B\n1/13/2024 10:00,5,3\n1/14/2024 10:00,2,5\n1/15/2024 10:00,4,5\n"
     assert read(form, format="wide").shape == (3, 2)
     with pytest.raises(sn.InputError, match="transpose=True"):

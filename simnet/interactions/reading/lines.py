@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from simnet.errors import InputError
 from simnet.interactions.reading.delimited import Delimited
@@ -18,6 +19,7 @@ from simnet.interactions.reading.table import Table
 
 # A comment, Excel's hint at the delimiter, or the fence around pasted text.
 _NOT_DATA = re.compile(r"[#%]( |$)|sep=.?$|```")
+_TEXT = pd.ArrowDtype(pa.large_string())
 _USER_AND_COLON = rb"(?m)^([^\s:,;|]+):(?: +|$)"
 _ITEM_AND_VALUE = r"(\d+):(-?\d+(?:\.\d+)?)"
 
@@ -63,9 +65,10 @@ def _filled(lines: Sequence[Line], format: str) -> list[Line]:
     kept = 1 if format == "adjacency" else 0
     filled = []
     for line in lines:
-        cells = line.cells[:kept] + list(filter(str.strip, line.cells[kept:]))
-        if any(map(str.strip, cells)) and not _NOT_DATA.match(cells[0]):
-            filled.append(Line(line.source, line.number, cells))
+        if not all(map(str.strip, line.cells)):
+            line = line._replace(cells=[*line.cells[:kept], *filter(str.strip, line.cells[kept:])])
+        if any(map(str.strip, line.cells)) and not _NOT_DATA.match(line.cells[0]):
+            filled.append(line)
     if filled and _is_header(filled[0].cells, filled[1:]):
         return [line for line in filled if line.cells != filled[0].cells]
     return filled
@@ -106,19 +109,20 @@ def lines_table(name: str, lines: Sequence[Line], options: Options) -> Table:
     else:
         if options.user is None:
             _refuse_baskets(name, lines)
-        users = np.array(firsts, object)
+        users = pd.array(firsts, _TEXT)
     skipped = int(starts_with_count or options.format == "adjacency")
     if skipped and not starts_with_count and _counts_the_rest(lines, 1):
         notes.append("each user is followed by their number of items")
         skipped += 1
-    items = [line.cells[skipped:] for line in lines]
-    alone = items.count([])
+    sizes = [len(line.cells) - skipped for line in lines]
+    alone = sizes.count(0)
     if alone:
         notes.append(f"{alone:,} lines name a user and no item")
-    line_at = np.repeat(np.arange(len(lines)), list(map(len, items)))
-    cells = pd.DataFrame({0: users[line_at], 1: list(chain.from_iterable(items))})
+    line_at = np.repeat(np.arange(len(lines)), sizes)
+    every_item = list(chain.from_iterable(line.cells[skipped:] for line in lines))
+    cells = pd.DataFrame({0: users.take(line_at), 1: pd.array(every_item, _TEXT)})
     header = ["user", "item"]
-    if len(cells) and all(re.fullmatch(_ITEM_AND_VALUE, cell) for cell in cells[1]):
+    if len(cells) and all(re.fullmatch(_ITEM_AND_VALUE, cell) for cell in every_item):
         cells[[1, 2]] = cells[1].str.split(":", expand=True)
         header.append("value")
 

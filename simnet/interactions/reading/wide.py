@@ -17,7 +17,7 @@ from simnet.interactions.reading.options import Options
 from simnet.interactions.reading.records import ends_in_a_total
 from simnet.interactions.reading.table import Table
 from simnet.interactions.reading.times import looks_like_dates
-from simnet.interactions.reading.values import is_missing, parse_numbers
+from simnet.interactions.reading.values import distinct_text, is_missing, parse_numbers
 from simnet.interactions.rule import HIGHEST_USUAL_RATING
 
 _TICKS = ["x", "X", "✓", "✔"]
@@ -101,6 +101,27 @@ def _users(table: Table, column: int | None, options: Options) -> tuple[pd.Serie
     return _told_apart(table.cells[column])
 
 
+def _filled_cells(rows: pd.DataFrame) -> tuple[pd.DataFrame, dict[int, float], list[int]]:
+    """Each rating's column (1) and cell (2), each item's highest, and the columns of text."""
+    stacked = pd.DataFrame(
+        {
+            1: rows.columns.repeat(len(rows)),
+            2: pd.Series(rows.to_numpy(object).ravel("F"), dtype=object),
+        }
+    ).set_axis(np.tile(rows.index, rows.shape[1]))
+    stacked = stacked[~is_missing(stacked[2])].copy()
+    stacked.loc[stacked[2].isin(_TICKS).to_numpy(), 2] = "1"
+    numbers = parse_numbers(stacked[2], counts=True)
+    highest = pd.Series(numbers).groupby(stacked[1].to_numpy()).max()
+    unused = highest.index[highest.isna()].tolist()
+    highest = highest.reindex(rows.columns.difference(unused), fill_value=0).clip(lower=0)
+    # In such a table a zero or False stands for an empty cell. A written "no" is a verdict.
+    codes, texts = distinct_text(stacked[2])
+    is_word = texts.str.fullmatch("(?i)no|disliked?").to_numpy(bool)[codes]
+    kept = ((numbers != 0) | is_word) & ~stacked[1].isin(unused).to_numpy()
+    return stacked[kept].copy(), highest.to_dict(), unused
+
+
 def from_wide(table: Table, options: Options) -> tuple[Table, Options]:
     """The table with a row for each filled cell, and the options that still apply to that.
 
@@ -121,22 +142,9 @@ def from_wide(table: Table, options: Options) -> tuple[Table, Options]:
     user = _user_column(table, header, options)
     users, user_notes = _users(table, user, options)
 
-    parts = []
-    highest: dict[int, float] = {}
-    unused: list[int] = []
-    for at in table.cells.columns.difference([user, *filters] if user is not None else filters):
-        cells = table.cells[at][~is_missing(table.cells[at])].astype(object)
-        cells = cells.mask(cells.isin(_TICKS), "1")
-        numbers = parse_numbers(cells, counts=True)
-        if len(cells) and np.isnan(numbers).all():
-            unused.append(at)
-            continue
-        highest[at] = np.nanmax(numbers, initial=0)
-        # In such a table a zero stands for an empty cell. A written "no" is a verdict.
-        is_zero = (numbers == 0) & ~cells.astype(str).str.contains("[a-zA-Z]").to_numpy(bool)
-        cells = cells[~is_zero]
-        parts.append(pd.DataFrame({0: users[cells.index], 1: header[at], 2: cells}))
-    if not any(map(len, parts)):
+    columns = table.cells.columns.difference(filters if user is None else [user, *filters])
+    cells, highest, unused = _filled_cells(table.cells[columns])
+    if cells.empty:
         raise table.unclear("No column holds ratings as numbers.")
     twice = [name for name, times in Counter(header[at] for at in highest).items() if times > 1]
     if twice:
@@ -148,6 +156,8 @@ def from_wide(table: Table, options: Options) -> tuple[Table, Options]:
     where = "in the header" if options.transpose else where
     note = f"wide: users {where}; items {table.names(list(highest))}"
     notes.append(note + (f"; not used: {table.names(unused)}" if unused else ""))
-    cells = pd.concat(parts)
+    cells[0] = users[cells.index].array
+    cells[1] = np.array(header, object)[cells[1]]
+    cells = cells[[0, 1, 2]]
     long = Table(table.source, cells, ["user", "item", "value"], table.place, notes + user_notes)
     return long, replace(options, user=0, item=1, where=None, split_items=False)
