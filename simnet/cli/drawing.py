@@ -12,6 +12,7 @@ from simnet._runtime.files import FIGURE_SUFFIXES
 from simnet.cli import options
 from simnet.cli.networks import _given, _graph, _rule
 from simnet.cli.session import Session, note
+from simnet.errors import ParameterError
 
 
 @click.command()
@@ -23,16 +24,24 @@ from simnet.cli.session import Session, note
     help="The folder for its files.",
 )
 def demo(out: Path) -> None:
-    """Build a network on made-up ratings, walk on it, explain and draw."""
+    """Map a network of made-up ratings, walk on it, and explain."""
     from simnet._runtime.files import make_folder
     from simnet.export.tables import aligned
 
     make_folder(out)
-    data, user = sn.datasets.sample(), 42
+    data = sn.datasets.sample()
+    data = data.with_attributes(users=sn.synthetic.user_attributes(data))
+    user = 42
     click.echo(f"1. Synthetic ratings of invented films: {data.summary()}")
 
     graph = sn.user_network(data, similarity="cosine", k=30)
-    click.echo(f"\n2. G = sn.user_network(data, similarity='cosine', k=30) is a NetworkX {graph}.")
+    sn.write_page(graph, data, path=out / "map.html", likes=True, attributes=True)
+    sn.plot.save(sn.plot.overview(graph, data), out / "map.png")
+    click.echo(f"\n2. The map of the users. Open {out / 'map.html'} to zoom, search and lasso.")
+    names = sn.analysis.community_names(graph, data)
+    click.echo(f"   Its communities, by their most telling film: {', '.join(names)}.")
+
+    click.echo(f"\n3. G = sn.user_network(data, similarity='cosine', k=30) is a NetworkX {graph}.")
     for other, edge in sorted(graph[user].items(), key=lambda pair: -pair[1]["weight"])[:3]:
         click.echo(
             f"   G[{user}][{other}]: weight {edge['weight']:.3f}, {edge['shared']} shared films"
@@ -40,12 +49,12 @@ def demo(out: Path) -> None:
 
     model = sn.RandomWalk(restart=0.9).fit(data, network=graph)
     best = model.recommend(user, n=5)
-    click.echo(f"\n3. sn.RandomWalk(restart=0.9).fit(data, network=G).recommend({user}, n=5)")
+    click.echo(f"\n4. sn.RandomWalk(restart=0.9).fit(data, network=G).recommend({user}, n=5)")
     click.echo(aligned(best))
 
     item = best["item"].iloc[0]
     click.echo(
-        f"\n4. model.explain({user}, item={item}): the neighbours behind {best['label'].iloc[0]}"
+        f"\n5. model.explain({user}, item={item}): the neighbours behind {best['label'].iloc[0]}"
     )
     click.echo(aligned(model.explain(user, item).head(4)[["via", "share", "shared", "titles"]]))
 
@@ -54,14 +63,34 @@ def demo(out: Path) -> None:
     sn.plot.save(sn.plot.explanation(model, user, item), out / "explanation.png")
     sn.write_graphml(graph, out / "network.graphml", layout=True)
     sn.write_page(graph, data, user=user, path=out / "explorer.html")
-    click.echo(f"\n5. In {out}: recommendations.csv, neighborhood.png, explanation.png,")
-    click.echo("   network.graphml for Gephi, and explorer.html for a browser.")
+    click.echo(f"\n6. In {out}: map.html and, for user {user}, explorer.html for a browser;")
+    click.echo("   map.png, neighborhood.png and explanation.png; recommendations.csv;")
+    click.echo("   and network.graphml for Gephi.")
+
+
+def _write_picture(
+    session: Session, output: Path, user: str | None, items: bool, color: str, rule: dict[str, Any]
+) -> None:
+    if user is not None:
+        axes = sn.plot.neighborhood(_graph(session, user, rule), user)
+    elif not items:
+        axes = sn.plot.overview(_graph(session, None, rule), session.data, color=color)
+    elif isinstance(session.saved, sn.BalancedWalk) and not rule:
+        axes = sn.plot.overview(session.saved.item_graph(), session.data, color=color)
+    else:
+        graph = sn.item_network(session.data, client=session.client, **rule)
+        axes = sn.plot.overview(graph, session.data, color=color)
+    sn.plot.save(axes, output)
 
 
 @click.command()
 @options.reads_file
 @_rule
-@click.option("--user", required=True, metavar="ID", help="Whom to put at the centre.")
+@click.option("--user", metavar="ID", help="Draw only this user's neighbourhood.")
+@click.option("--items", is_flag=True, help="Draw the map of the item network.")
+@click.option("--color", metavar="NAME", help="In a picture of the map: colour by this attribute.")
+@click.option("--with-likes", is_flag=True, help="Let a map's page hold every user's likes.")
+@click.option("--with-attributes", is_flag=True, help="Let a map's page hold the attributes.")
 @click.option(
     "-o",
     "--output",
@@ -69,18 +98,42 @@ def demo(out: Path) -> None:
     required=True,
     help="Write .png, .svg, .pdf, or .html to explore.",
 )
-def draw(session: Session, user: str, output: Path, **rule: Any) -> None:
-    """Draw a user's neighbourhood."""
+def draw(
+    session: Session,
+    user: str | None,
+    items: bool,
+    color: str | None,
+    with_likes: bool,
+    with_attributes: bool,
+    output: Path,
+    **rule: Any,
+) -> None:
+    """Draw the map of the whole network, or one user's neighbourhood."""
     session.check_output(output, (*FIGURE_SUFFIXES, ".html"))
-    rule, data = _given(rule), session.data
-    if output.suffix.lower() != ".html":
-        sn.plot.save(sn.plot.neighborhood(_graph(session, user, rule), user), output)
-    elif session.saved is not None and not rule:
-        sn.write_page(session.saved, user=user, path=output)
-    elif rule.keys() <= {"similarity"}:
-        sn.write_page(data, user=user, path=output, rule="k", value=30, **rule)
+    is_page = output.suffix.lower() == ".html"
+    if user is not None and (items or color or with_likes or with_attributes):
+        raise ParameterError(
+            "--items, --color, --with-likes and --with-attributes are for the map: drop --user."
+        )
+    if is_page and color:
+        raise ParameterError("A page has a menu of colours. --with-attributes adds those to it.")
+    if not is_page and (with_likes or with_attributes):
+        raise ParameterError("--with-likes and --with-attributes are for a page: write .html.")
+    rule = _given(rule)
+    data = session.data
+    if is_page:
+        shows_model = session.saved is not None and not rule
+        sn.write_page(
+            session.saved if shows_model else data,
+            path=output,
+            user=user,
+            of="item" if items else "user",
+            rule="k" if shows_model else sn.NetworkRule(**rule),
+            likes=with_likes,
+            attributes=with_attributes,
+        )
     else:
-        sn.write_page(sn.Vote(**rule).fit(data), user=user, path=output)
+        _write_picture(session, output, user, items, color or "community", rule)
     note(f"Wrote {output}.")
 
 

@@ -1,0 +1,86 @@
+// The names on the map. Finer communities get theirs as one zooms in, and at last single nodes.
+import { shortened } from "./dom.js";
+
+// A community gets its name once its members cover this many square pixels, by level.
+const LEAST_AREA = [0, 9000, 9000];
+// Room kept around a name, in pixels, so that the map stays visible between names.
+const PADDING = [3, 14, 14];
+const FONTS = ["600 13px", "500 12px", "11px"];
+const MOST_NAMES = 70;
+// Nodes lie at least two units apart, so each has about this area to itself.
+const AREA_OF_A_NODE = 5;
+const MOST_DOTS_WITH_NAMES = 450;
+
+/** For each level, its communities from the largest. */
+export function communitiesOf(map) {
+  return map.levels.map(({ community, names, anchors }, level) => {
+    const all = names.map((name, number) => {
+      return { level, number, name, x: anchors[2 * number], y: anchors[2 * number + 1], dots: [] };
+    });
+    community.forEach((number, dot) => all[number]?.dots.push(dot));
+    const isNamed = ({ name, number }) => name !== `community ${number}`;
+    const least = Math.max(Math.min(community.length / 400, 10), 2);
+    const listed = all.filter((each) => each.dots.length >= least && (isNamed(each) || !level));
+    return listed.sort((first, second) => second.dots.length - first.dots.length);
+  });
+}
+
+/** Writes texts so that none covers another, and remembers where each went. */
+export class Lettering {
+  placed = [];
+
+  constructor(context, camera, theme) {
+    this.context = context;
+    this.camera = camera;
+    this.theme = theme;
+    Object.assign(context, { textAlign: "center", textBaseline: "middle", lineJoin: "round" });
+  }
+
+  write(text, x, y, { font, padding = 1, color = this.theme.ink, community = null }) {
+    const { context, camera } = this;
+    if (x < 0 || x > camera.width || y < 8 || y > camera.height - 8) return false;
+    context.font = `${font} system-ui, sans-serif`;
+    const reach = context.measureText(text).width / 2 + 2;
+    x = Math.min(Math.max(x, reach), camera.width - reach);
+    const isClear = (other) =>
+      Math.abs(other.x - x) > other.reach + reach + padding || Math.abs(other.y - y) > 14 + padding;
+    if (!this.placed.every(isClear)) return false;
+    this.placed.push({ text, x, y, reach, community });
+    Object.assign(context, { strokeStyle: this.theme.paper, lineWidth: 3.5, fillStyle: color });
+    context.globalAlpha = 0.88;
+    context.strokeText(text, x, y);
+    context.globalAlpha = 1;
+    context.fillText(text, x, y);
+    return true;
+  }
+
+  /** `isShown` says whether a dot passes the legend's filter. */
+  writeCommunities(levels, isShown) {
+    const { camera } = this;
+    const written = new Set();
+    const most = Math.min((camera.width * camera.height) / 13_000, MOST_NAMES);
+    for (const community of levels.flat()) {
+      const { level, name, dots } = community;
+      if (written.size >= most) return;
+      if (dots.length * AREA_OF_A_NODE * camera.scale ** 2 < LEAST_AREA[level]) continue;
+      if (written.has(name) || (level && camera.zoom < 1.4) || !dots.some(isShown)) continue;
+      const style = { font: FONTS[level], padding: PADDING[level], community };
+      if (this.write(name, ...camera.toScreen(community.x, community.y), style)) written.add(name);
+    }
+  }
+
+  /** Names under the dots in view, once those are few. The largest go first. */
+  writeNodes(dots, texts, screen, radii) {
+    if (dots.length > MOST_DOTS_WITH_NAMES || this.camera.scale < 7) return;
+    const style = { font: "11px", color: this.theme.muted, padding: 2 };
+    for (const dot of [...dots].sort((first, second) => radii[second] - radii[first])) {
+      const below = screen.y[dot] + screen.radius(dot) + 8;
+      this.write(shortened(texts[dot], 28), screen.x[dot], below, style);
+    }
+  }
+
+  communityAt(x, y) {
+    const isHit = (each) => Math.abs(each.x - x) < each.reach && Math.abs(each.y - y) < 8;
+    return this.placed.find((each) => each.community && isHit(each))?.community;
+  }
+}
