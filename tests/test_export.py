@@ -1,6 +1,7 @@
 """Networks as files."""
 
 import datetime
+import decimal
 import gzip
 import io
 import json
@@ -428,6 +429,7 @@ def test_dates_lists_and_numpy_values_are_written_as_what_they_are(path):
         "numbers": ([np.int64(1), np.float32(0.5)], "[1, 0.5]"),
         "tags": ({"b", "é"}, '["b", "é"]'),
         "huge": (np.uint64(2**63), str(2**63)),
+        "price": (decimal.Decimal("0.25"), 0.25),
         "far": (-np.inf, -np.inf),
         "own_name": ("mine", "mine"),
         "name": ("theirs", "theirs"),

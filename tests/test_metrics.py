@@ -148,6 +148,27 @@ def test_a_breakdown_by_attribute_equals_the_groups_of_users(small, split):
         result.by_attribute({"nobody": 1})
 
 
+def test_a_breakdown_takes_the_datas_attributes_by_name(small):
+    people = pd.DataFrame({"user": small.users, "age": 20 + small.users % 3})
+    people["joined"] = pd.date_range("2020-01-01", periods=60)
+    people["team"] = np.where(small.users > 20, "b", "a")
+    data = small.with_attributes(users=people[5:])
+    result = sn.assess("rwnn", *sn.splits.holdout(data), n=5)
+    for name in ("age", "team"):
+        by_id = people[5:].set_index("user")[name]
+        pd.testing.assert_frame_equal(result.by_attribute(name), result.by_attribute(by_id))
+    assert result.by_attribute("joined")["users"].tolist() == [11] * 5 + [5]
+    assert result.by_attribute("joined", bins=["2020-02-01"]).index.tolist() == [
+        "2020-01-06 to 2020-01-31",
+        "2020-02-01 to 2020-02-29",
+        "(missing)",
+    ]
+    with pytest.raises(sn.ParameterError, match="Choose from: age, joined, team"):
+        result.by_attribute("sex")
+    with pytest.raises(sn.ParameterError, match="with_attributes"):
+        sn.assess("rwnn", *sn.splits.holdout(small)).by_attribute("age")
+
+
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

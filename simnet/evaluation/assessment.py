@@ -12,7 +12,7 @@ from simnet._typing import Array
 from simnet.errors import ParameterError, check_count
 from simnet.evaluation.choosing import with_directions
 from simnet.evaluation.estimates import Tally, check_confidence
-from simnet.evaluation.groups import Groups, attribute_groups, degree_bands
+from simnet.evaluation.groups import Groups, attribute_groups, attribute_values, degree_bands
 from simnet.evaluation.judging import hidden_links, judged
 from simnet.evaluation.leaks import refuse_a_leak
 from simnet.evaluation.metrics import Metric
@@ -246,22 +246,23 @@ class Assessment:
 
     def by_attribute(
         self,
-        attribute: pd.Series | Mapping[Any, Any],
+        attribute: str | pd.Series | Mapping[Any, Any],
         n: int | None = None,
         *,
-        bins: int | list[float] | None = None,
+        bins: int | list[Any] | None = None,
     ) -> pd.DataFrame:
         """The metrics within the groups of users that an attribute makes.
 
         Parameters
         ----------
-        attribute : Series or dict
-            Values by user id. A user whose value is a list counts in each of its groups.
+        attribute : str, Series or dict
+            The name of one of the data's ``user_attributes``, or values by user id. A user whose
+            value is a list counts in each of its groups.
         n : int, optional
             The list length. By default the longest.
-        bins : int or list of float, optional
-            Cut numbers into so many bands of about equal size, or into bands that start at these
-            values. Numbers with over 25 distinct values are cut into 5 by default.
+        bins : int or list, optional
+            Cut numbers or dates into so many bands of about equal size, or into bands that start
+            at these values. Over 25 distinct ones are cut into 5 by default.
 
         Returns
         -------
@@ -273,16 +274,15 @@ class Assessment:
         --------
         >>> import simnet as sn
         >>> data = sn.datasets.sample()
-        >>> result = sn.assess("rwnn", *sn.splits.holdout(data), metrics="ndcg")
         >>> plan = {user: "free" if user % 4 else "paid" for user in data.users}
-        >>> result.by_attribute(plan)["users"].to_dict()
+        >>> data = data.with_attributes(users={"plan": plan})
+        >>> result = sn.assess("rwnn", *sn.splits.holdout(data), metrics="ndcg")
+        >>> result.by_attribute("plan")["users"].to_dict()
         {'free': 300, 'paid': 100}
         """
         outcome = self._outcome(n)
         users = self.model.data.users
-        if not isinstance(attribute, pd.Series | Mapping):
-            raise ParameterError("Give the attribute as a Series or a dict, by user id.")
-        values = pd.Series(attribute)
+        values = attribute_values(attribute, self.model.data)
         groups = attribute_groups(values, users, bins)
         counted = {"users": np.ones(len(users)), "tested_users": outcome.test.lengths > 0}
         return self._within(outcome, groups, counted).rename_axis(values.name or "group")

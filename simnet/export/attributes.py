@@ -7,6 +7,8 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from decimal import Decimal
+from fractions import Fraction
 from itertools import chain
 from operator import itemgetter
 from typing import Any, TypeAlias
@@ -68,6 +70,8 @@ def json_text(value: Any) -> str:
 
 def plain(value: Any) -> Any:
     """The value as a bool, a 64-bit int, a float or text that XML can hold; None if missing."""
+    if isinstance(value, Decimal | Fraction):
+        value = float(value)
     if value is not None and type(value) not in (bool, int, float, str, list, tuple, dict):
         value = jsonable(value)
     if value is None or (type(value) is float and math.isnan(value)):
