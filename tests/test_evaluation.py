@@ -122,6 +122,16 @@ def test_with_repeats_the_lists_are_those_that_keep_what_was_seen(small, name):
     assert precision > 0.1
 
 
+def test_a_model_that_has_seen_the_repeats_to_find_is_fitted_again(small):
+    frame = small.to_frame()[["user", "item", "timestamp"]]
+    cut = frame["timestamp"].max() + pd.Timedelta(days=1)
+    data = sn.Interactions.from_frame(pd.concat([frame, frame[::5].assign(timestamp=cut)]))
+    split = sn.splits.by_time(data, at=cut, repeats=True)
+    assert pairs(split.train) == pairs(data)
+    honest = sn.evaluate("buy_again", *split, 3)
+    assert sn.evaluate(sn.method("buy_again").fit(data), *split, 3).equals(honest)
+
+
 @given(seed=st.integers(0, 99), n=st.integers(1, 9))
 def test_a_test_of_cold_items_ranks_only_those(small, seed, n):
     train, test = sn.splits.cold_items(small, 0.2, seed)
@@ -340,6 +350,18 @@ def test_a_scorer_takes_part_in_sweeps(small):
     assert (
         swept["ndcg"][0] == sn.cross_validate("popular", small, 2)["ndcg"].mean() > swept["ndcg"][1]
     )
+
+
+def test_a_settings_value_may_be_a_list(small):
+    def only(train, items=(0,)):
+        return lambda rows: np.tile(np.isin(np.arange(50), items) * 1.0, (len(rows), 1))
+
+    values = [[1], [1, 2]]
+    scorer = sn.Scorer(only, items=(0, 1))
+    swept = sn.summarize(sn.sweep(scorer, "items", values, small, 2))
+    assert swept["value"].tolist() == [(1,), (1, 2)]
+    trials = sn.tune(scorer, small, space={"items": values}).trials
+    assert set(trials["items"]) == {(0, 1), (1,), (1, 2)}
 
 
 def test_a_graph_that_has_seen_the_test_links_is_refused(small, tmp_path):

@@ -110,7 +110,7 @@ def test_lius_claims_get_verdicts(sample, small, tmp_path, no_figures):
 def test_a_file_of_the_users_is_never_overwritten(small, tmp_path, name):
     (tmp_path / name).write_text("mine")
     for paper in (sn.reproduce.liu, sn.reproduce.gan):
-        with pytest.raises(sn.OutputError, match=f"{name} is not from this reproduction"):
+        with pytest.raises(sn.OutputError, match=f"{name} was not written by this command"):
             paper(small, tmp_path, quick=True)
     assert list(tmp_path.iterdir()) == [tmp_path / name] and (tmp_path / name).read_text() == "mine"
 

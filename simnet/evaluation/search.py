@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -63,10 +64,10 @@ class Search:
 
     def nearest(self, settings: Mapping[str, Any]) -> Point | None:
         """The point closest to these settings, if they are all numbers."""
-        try:
-            gaps = [np.subtract(values, settings[name]) for name, values in self.space.items()]
-        except TypeError:
+        listed = [value for name in self.space for value in (*self.space[name], settings[name])]
+        if not all(isinstance(value, Real) for value in listed):
             return None
+        gaps = [np.array(self.space[name], float) - settings[name] for name in self.space]
         return tuple(int(np.abs(gap).argmin()) for gap in gaps)
 
     def tell(self, point: Point | None, value: float) -> None:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from simnet import splits
 from simnet._runtime.blocks import on_cluster
+from simnet._typing import Array
 from simnet.errors import SimnetWarning
 from simnet.evaluation.assessment import Assessment, Lengths, list_lengths
 from simnet.evaluation.choosing import Metrics, chosen_metrics
@@ -21,10 +22,17 @@ from simnet.recommenders.base import Recommender
 from simnet.recommenders.methods import Method, as_model
 
 
-def _is_fitted_on(model: Recommender, data: Interactions) -> bool:
+def _event_times(data: Interactions) -> Array:
+    return np.empty(0) if data.events is None else data.events.times
+
+
+def _is_fitted_on(model: Recommender, data: Interactions, test: Interactions) -> bool:
     if not model.is_fitted:
         return False
     own = model.data
+    # A model that has seen the repeats of the test period may have no link more than `data`.
+    if test.repeats and not np.array_equal(_event_times(own), _event_times(data), equal_nan=True):
+        return False
     return own is data or (
         own.users.equals(data.users)
         and own.items.equals(data.items)
@@ -91,8 +99,8 @@ def assess(
     whole_train, whole_test = splits.given(train, test)
     note_short_catalogue(lengths, whole_test, chosen)
     with on_cluster(client):
-        if not (_is_fitted_on(model, whole_train) and model._suits(whole_train)):
-            if not _is_fitted_on(model, train):
+        if not (_is_fitted_on(model, whole_train, test) and model._suits(whole_train)):
+            if not _is_fitted_on(model, train, test):
                 refuse_given_networks(model)
             model = model.with_settings().fit(whole_train, **model.given_networks)
         return Assessment(model, whole_test, lengths, seed, chosen, is_local=client is None)

@@ -138,13 +138,18 @@ def method_trials(methods: Methods) -> list[Trial]:
     return [Trial({"method": name}, model) for name, model in named_models(methods).items()]
 
 
+def _plain(value: Any) -> Any:
+    """A setting's value as one that can name a row: a list becomes a tuple."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    return tuple(value) if isinstance(value, list) else value
+
+
 def setting_values(name: str, values: Iterable[Any]) -> list[Any]:
     """The distinct values to try, as plain Python values."""
     listed = [] if isinstance(values, str) or not isinstance(values, Iterable) else list(values)
     if not listed:
         raise ParameterError(f"Give a list of values for {name}; got {values!r}.")
-    plain = [value.item() if hasattr(value, "item") else value for value in listed]
-    return list(dict.fromkeys(plain))
+    return list(dict.fromkeys(map(_plain, listed)))
 
 
 def sweep_trials(methods: Methods, parameter: str, values: Iterable[Any]) -> list[Trial]:

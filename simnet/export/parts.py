@@ -9,6 +9,7 @@ from simnet.errors import OutputError
 from simnet.export.tables import TABLE_SUFFIXES
 from simnet.interactions.ids import Ids
 from simnet.recommenders.base import Recommender
+from simnet.recommenders.lists import Exclusions
 
 _ROWS_PER_PART = 1_000_000
 
@@ -19,7 +20,7 @@ def write_recommendations(
     users: Ids | None = None,
     n: int = 10,
     *,
-    exclude: Ids | None = None,
+    exclude: Exclusions | None = None,
     candidates: Ids | None = None,
     keep_seen: bool = False,
     client: Any = None,
@@ -39,8 +40,8 @@ def write_recommendations(
         Whose lists to write. By default everyone's.
     n : int, default 10
         The length of each list.
-    exclude : ids, optional
-        Items to leave out, as in ``model.recommend``.
+    exclude : ids, dict or DataFrame, optional
+        Items to leave out, for everyone or by user, as in ``model.recommend``.
     candidates : ids, optional
         The only items that may be listed.
     keep_seen : bool, default False

@@ -115,7 +115,9 @@ class Folder:
             if not file.exists():
                 continue
             if not file.is_file() or _digest(file.read_bytes()) not in self._written.get(name, ()):
-                origin = "was edited" if name in self._written else "is not from this reproduction"
+                origin = (
+                    "was edited" if name in self._written else "was not written by this command"
+                )
                 raise OutputError(
                     f"{file} {origin}, and would be overwritten. Move it, or choose another folder."
                 )
