@@ -15,6 +15,7 @@ SUITES = (
     "explorer",
     "cluster",
     "accuracy",
+    "content",
     "scale",
     "netflix",
 )

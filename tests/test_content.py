@@ -2,6 +2,7 @@
 
 import math
 
+import distributed
 import numpy as np
 import pandas as pd
 import pytest
@@ -80,9 +81,7 @@ def full_model(data):
 
 @pytest.fixture(scope="module")
 def shop():
-    events = sn.synthetic.shop(300, 120, 9000)
-    if not isinstance(events, sn.Interactions):
-        events = sn.Interactions.from_frame(events)
+    events = sn.Interactions.from_frame(sn.synthetic.shop(300, 120, 9000))
     return events.with_attributes(
         users=sn.synthetic.user_attributes(events), items=sn.synthetic.products(130), add_items=True
     )
@@ -389,3 +388,51 @@ def test_a_weight_moves_only_on_evidence():
     assert climb(lambda weights: gains[weights["w"]], {"w": 0}, [[{"w": 1}, {"w": 2}]], 1) == {
         "w": 2
     }
+
+
+def test_a_cluster_gives_the_same_lists_and_networks(data, model):
+    on_loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with (
+        distributed.LocalCluster(n_workers=1, threads_per_worker=1, **on_loopback) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        remote = sn.method(features=FEATURES).fit(data, client=client)
+        lists = remote.recommend(client=client)
+        graph = sn.item_network(data, features=FEATURES[:4], k=5, client=client)
+    pd.testing.assert_frame_equal(lists, model.recommend())
+    assert graph.adj == sn.item_network(data, features=FEATURES[:4], k=5).adj
+
+
+@pytest.fixture(scope="module")
+def citeulike(real):
+    def lines(name):
+        text = (real / "citeulike-a" / name).read_text()
+        return pd.Series([line.split()[1:] for line in text.splitlines()])
+
+    links = lines("users.dat").explode().astype(int).rename_axis("user").reset_index(name="item")
+    return links, lines("item-tag.dat").rename_axis("item").reset_index(name="tags")
+
+
+def test_citeulikes_new_articles_are_found_by_their_tags(citeulike):
+    links, tags = citeulike
+    is_new = links["item"] % 5 == 0
+    train = sn.Interactions.from_frame(links[~is_new]).with_attributes(items=tags, add_items=True)
+    wanted = links[is_new].groupby("user").size()
+    model = sn.method(features=["tags"]).fit(train)
+    hits = model.recommend(n=20, candidates=tags["item"][::5].tolist()).merge(links[is_new])
+    discounts = 1 / np.log2(np.arange(2, 22))
+    counts = wanted[hits["user"]].to_numpy()
+    ideal = discounts.cumsum()[np.minimum(counts, 20) - 1]
+    assert (1 / counts).sum() / len(wanted) >= 0.41
+    assert (discounts[hits["rank"] - 1] / ideal).sum() / len(wanted) >= 0.35
+
+
+def test_tags_improve_citeulikes_ordinary_lists(citeulike):
+    links, tags = citeulike
+    split = sn.splits.holdout(sn.Interactions.from_frame(links).with_attributes(items=tags))
+    plain, with_tags = (
+        sn.evaluate(sn.method(features=features), *split, metrics=["recall", "ndcg"])
+        for features in (None, ["tags"])
+    )
+    assert with_tags["recall"] > 1.05 * plain["recall"]
+    assert with_tags["ndcg"] > 1.05 * plain["ndcg"]

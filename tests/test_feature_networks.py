@@ -85,13 +85,14 @@ def test_networks_match_the_plain_formula(shares, rule):
     np.testing.assert_allclose(adjacency.toarray(), expected, atol=1e-11)
 
 
-def test_blocks_give_what_pruning_the_whole_gives():
+@pytest.mark.parametrize("names", [NAMES, ["town", "age"], ["town"]], ids="+".join)
+def test_blocks_and_twins_give_what_pruning_the_whole_gives(names):
     data = with_people(2100, seed=1)
-    whole = sn.user_adjacency(data, features=NAMES, power=1).toarray()
+    whole = sn.user_adjacency(data, features=names, power=1).toarray()
     best = np.argsort(-whole, axis=1, kind="stable")[:, :5]
     expected = np.zeros_like(whole)
     np.put_along_axis(expected, best, np.take_along_axis(whole, best, axis=1), axis=1)
-    np.testing.assert_allclose(sn.user_adjacency(data, features=NAMES, k=5).toarray(), expected)
+    np.testing.assert_allclose(sn.user_adjacency(data, features=names, k=5).toarray(), expected)
 
 
 def test_items_take_any_named_similarity_and_keep_their_labels():

@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from simnet._engine.formula import Formula
-from simnet._engine.pruning import least_similarity
+from simnet._engine.pruning import best_entries, least_similarity
 from simnet._engine.rows import Links, Rows
 from simnet._engine.search import SimilaritySearch
 from simnet._engine.top_n import ListRule
-from simnet._runtime.blocks import spans
+from simnet._runtime.blocks import run_blocks, spans
 from simnet._typing import Array
 from simnet.errors import NoEdgeError, ParameterError
 from simnet.interactions.data import Interactions
-from simnet.networks.builder import NetworkBuilder
+from simnet.networks.builder import ARRAY_BYTES_PER_EDGE, NetworkBuilder
 from simnet.networks.features import (
     Feature,
     WeightedFeatures,
@@ -33,6 +34,8 @@ from simnet.networks.sides import described
 # Similarities are held for about this many pairs at a time.
 _PAIRS_PER_STEP = 2**19
 _FEWEST_ROWS_PER_STEP = 8
+_GROUPS_PER_BLOCK = 128
+_FEW_CATEGORIES = 1000
 # Sums are rounded to this many decimals, so that the order of their terms breaks no tie.
 _DECIMALS = 12
 
@@ -89,6 +92,17 @@ def listed_rows(columns: Array, values: Array, width: int) -> Rows:
     return Rows.from_csr(sp.csr_array(entries, (len(columns), width)))
 
 
+def fingerprints(matrix: sp.csr_array | Array) -> Array:
+    """A number for each row, which only equal rows share."""
+    return np.asarray(matrix @ np.random.default_rng(0).random(matrix.shape[1]))
+
+
+def best_others(lists: Rows, selves: Array, k: int | None, threshold: float | None = None) -> Rows:
+    """Each row's `k` best entries, other than that in the column which is its own."""
+    others = lists.keep(lists.indices != selves.repeat(lists.lengths))
+    return others.keep(best_entries(others, k, threshold, first=None))
+
+
 @dataclass(frozen=True)
 class _MeanSearch:
     """The search by a weighted mean of several similarities."""
@@ -96,35 +110,60 @@ class _MeanSearch:
     comparisons: list[Callable[[Array], Array]]
     shares: list[float]
     size: int
+    k: int | None
+    threshold: float | None
 
-    def nearest(self, rows: Array, k: int | None, threshold: float | None, loops: bool) -> Rows:
-        """The similarities that these rows keep."""
+    def shortlists(self, rows: Array) -> tuple[Rows, Array]:
+        """Each row's best similarities, with one to spare for itself; and that with itself."""
         height = max(_PAIRS_PER_STEP // self.size, _FEWEST_ROWS_PER_STEP)
-        least = least_similarity(threshold and round(threshold, _DECIMALS))
         rule = None
-        if k is not None and k < self.size:
+        if self.k is not None:
             hidden = Rows.empty(height, self.size)
-            rule = ListRule.popular_first(k, hidden, np.zeros(self.size), np.ones(self.size, bool))
-        steps = spans(len(rows), height)
-        return Rows.stack([self._pruned(rows[span], rule, least, loops) for span in steps])
+            allowed = np.ones(self.size, bool)
+            rule = ListRule.popular_first(self.k + 1, hidden, np.zeros(self.size), allowed)
+        return _joined(self._step(rows[span], rule) for span in spans(len(rows), height))
 
-    def _pruned(self, rows: Array, rule: ListRule | None, least: float, loops: bool) -> Rows:
+    def _step(self, rows: Array, rule: ListRule | None) -> tuple[Rows, Array]:
         means = np.zeros((len(rows), self.size))
         for compare, share in zip(self.comparisons, self.shares, strict=True):
             similarities = compare(rows)
             similarities *= share
             means += similarities
         means.round(_DECIMALS, out=means)
-
         places = np.arange(len(rows))
-        own = sp.csr_array((means[places, rows], (places, rows)), means.shape)
-        means[places, rows] = 0
         if rule is None:
-            kept = sp.csr_array(np.where(means >= least, means, 0))
+            is_enough = means >= least_similarity(self.threshold)
+            lists = Rows.from_csr(sp.csr_array(np.where(is_enough, means, 0)))
         else:
-            columns, values = rule.best(Rows.from_dense(means), places)
-            kept = listed_rows(columns, np.where(values >= least, values, 0), self.size).to_csr()
-        return Rows.from_csr(kept + own if loops else kept)
+            lists = listed_rows(*rule.best(Rows.from_dense(means), places), self.size)
+        return lists, means[places, rows]
+
+
+def _joined(parts: Iterable[tuple[Rows, Array]]) -> tuple[Rows, Array]:
+    lists, own = zip(*parts, strict=True)
+    return Rows.stack(lists), np.concatenate(own)
+
+
+class _Twins(NamedTuple):
+    """Members with the same attributes have the same shortlist, which is found only once."""
+
+    group_of: Array
+    lists: Rows
+    own: Array
+
+    @classmethod
+    def of(cls, features: list[Feature], search: _MeanSearch) -> _Twins | None:
+        """The groups and their shortlists, if that saves at least half of the work."""
+        keys = [
+            values if values.ndim == 1 else fingerprints(values) for _, _, values, _ in features
+        ]
+        table = np.nan_to_num(np.column_stack(keys), nan=np.inf)
+        _, firsts, group_of = np.unique(table, axis=0, return_index=True, return_inverse=True)
+        if 2 * len(firsts) > search.size:
+            return None
+        blocks = [firsts[span] for span in spans(len(firsts), _GROUPS_PER_BLOCK)]
+        parts = run_blocks(_MeanSearch.shortlists, search, blocks, "Distinct attributes")
+        return cls(group_of.ravel(), *_joined(parts))
 
 
 class FeatureBuilder(NetworkBuilder):
@@ -138,22 +177,46 @@ class FeatureBuilder(NetworkBuilder):
             raise ParameterError("With features, similarity must be a name, such as 'jaccard'.")
         self.shares = feature_shares(features)
         read = read_features(data, self.shares, [kind])[kind]
-        self.means = None
-        if len(read) == 1 and read[0].labels is not None:
+        self.means: _MeanSearch | None = None
+        self.twins: _Twins | None = None
+        if len(read) == 1 and read[0].labels is not None and not self._has_few_labels(read[0]):
             # This search is sparse: it meets only the pairs that share a label.
             self.search = _label_search(read[0], self.formula)
             self.links = self.search.links
-        else:
-            comparisons = [_comparison(feature, self.formula) for feature in read]
-            self.means = _MeanSearch(comparisons, list(self.shares.values()), self.size)
-            themselves = Rows.one_each(np.arange(self.size), self.size)
-            self.links = Links(themselves, themselves)
+            return
+        comparisons = [_comparison(feature, self.formula) for feature in read]
+        threshold = rule.threshold and round(rule.threshold, _DECIMALS)
+        shares = list(self.shares.values())
+        self.means = _MeanSearch(comparisons, shares, self.size, self.k, threshold)
+        # The builder's own search goes unused, so it is given next to nothing to index.
+        themselves = Rows.one_each(np.arange(self.size), self.size)
+        self.links = Links(themselves, themselves)
+        if self.k is not None:
+            self.require_room(ARRAY_BYTES_PER_EDGE)
+            self.twins = _Twins.of(read, self.means)
+
+    def _has_few_labels(self, feature: Feature) -> bool:
+        """Whether so many share each label that finding twins is the quicker way."""
+        return (
+            self.k is not None
+            and feature.kind == "category"
+            and feature.values.shape[1] < _FEW_CATEGORIES
+        )
 
     def rows(self, positions: Array) -> Rows:
         if self.means is None:
             return super().rows(positions)
-        loops = bool(self.rule.self_loops)
-        return self.means.nearest(positions, self.k, self.rule.threshold, loops)
+        if self.twins is None:
+            lists, own = self.means.shortlists(positions)
+        else:
+            groups = self.twins.group_of[positions]
+            lists = self.twins.lists.take(groups)
+            own = self.twins.own[groups]
+        kept = best_others(lists, positions, self.k, self.means.threshold)
+        if not self.rule.self_loops:
+            return kept
+        loops = Rows.one_each(positions, self.size).with_data(own)
+        return Rows.from_csr(kept.to_csr() + loops.to_csr())
 
     def no_edge_error(self) -> NoEdgeError:
         names = ", ".join(self.shares)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from simnet._runtime.blocks import on_cluster
+from simnet._runtime.blocks import blas_threads, on_cluster
 from simnet.errors import ParameterError, check_count
 from simnet.interactions.data import Interactions
 from simnet.interactions.ids import Id
@@ -156,7 +156,8 @@ def _whole_graph(
 ) -> nx.Graph:
     with on_cluster(client):
         if features is not None:
-            return FeatureBuilder(data, kind, rule, features).described_network(data).to_graph()
+            with blas_threads(1):
+                return FeatureBuilder(data, kind, rule, features).described_network(data).to_graph()
         return described(NetworkBuilder(data, kind, rule).network(), data, kind).to_graph()
 
 
@@ -199,7 +200,8 @@ def user_adjacency(
     rule = rule_among(locals())
     with on_cluster(client):
         if features is not None:
-            return FeatureBuilder(data, "user", rule, features).weights().to_csr()
+            with blas_threads(1):
+                return FeatureBuilder(data, "user", rule, features).weights().to_csr()
         builder = NetworkBuilder(data, "user", rule)
         weights = builder.weights().to_csr()
     setattr(weights, ARRAY_LINKS, builder.links.rows.lengths)

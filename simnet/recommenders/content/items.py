@@ -20,7 +20,7 @@ from simnet._engine.top_n import ListRule
 from simnet._runtime.blocks import run_blocks, spans
 from simnet._typing import Array
 from simnet.interactions.data import Interactions
-from simnet.networks.feature_search import listed_rows
+from simnet.networks.feature_search import best_others, fingerprints, listed_rows
 from simnet.recommenders.content.terms import Terms, lengths_of, product, single
 from simnet.recommenders.layer import Layer
 from simnet.recommenders.query import Parts
@@ -77,13 +77,17 @@ def content_network(terms: Terms, shares: Mapping[str, float], layer: Layer, ite
     shared = (vectors, layer.weights, most_terms)
     by_target = Rows.stack(list(run_blocks(_target_block, shared, blocks, "Attributes")))
 
-    themselves = Rows.one_each(np.arange(len(targets)), len(targets)).spread(targets, size)
-    rule = ListRule.popular_first(_NEAREST, themselves, fans[targets], np.ones(len(targets), bool))
-    blocks = [items[span] for span in spans(len(items), _ITEMS_PER_BLOCK)]
+    # Items with the same terms have the same nearest. One more is found, as it may be the item.
+    keys = fingerprints(vectors.take(items).to_csr())
+    _, firsts, twin_of = np.unique(keys, return_index=True, return_inverse=True)
+    blocks = [items[firsts[span]] for span in spans(len(firsts), _ITEMS_PER_BLOCK)]
+    hidden = Rows.empty(size, len(targets))
+    rule = ListRule.popular_first(_NEAREST + 1, hidden, fans[targets], np.ones(len(targets), bool))
     search = (vectors, Operator(by_target.transposed(), by_target), rule)
     nearest = Rows.stack(list(run_blocks(_nearest_block, search, blocks, "Similar items")))
-    edges = Rows(nearest.indptr, targets[nearest.indices].astype(np.uint32), nearest.data**2, size)
-    return edges.as_shares().spread(items, size)
+    nearest = Rows(nearest.indptr, targets[nearest.indices].astype(np.uint32), nearest.data, size)
+    edges = best_others(nearest.take(twin_of), items, _NEAREST)
+    return edges.with_data(edges.data**2).as_shares().spread(items, size)
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -29,7 +29,9 @@ from simnet.recommenders.timing.validation import split_links
 _LINK_SHARE = 0.1
 _ITEM_SHARE = 0.15
 _USER_FOLDS = 4
+_FEWEST_JUDGED = 1000
 _MOST_JUDGED = 2500
+_ENOUGH_LINKS = 15_000
 # Weights are tried as multiples of the one that makes a part as high as the others.
 _SHARES = (1 / 64, 1 / 8, 1 / 4, 1 / 2, 1, 2, 4, 8)
 _BESIDE_THE_WALK = (0, 1 / 8, 1 / 4, 1 / 2, 1)
@@ -48,9 +50,11 @@ _MOST_COST = 0.005
 _NEW_ITEM_HEIGHTS = 2.0 ** np.arange(-6, 1.1, 0.25)
 
 
-def _judged(is_eligible: Array) -> Array:
-    users = np.random.default_rng(0).permutation(np.flatnonzero(is_eligible))
-    return np.sort(users[:_MOST_JUDGED])
+def _judged(wanted: Rows, is_eligible: Array) -> Array:
+    """Some of the eligible users: the more links each has to find, the fewer it takes."""
+    users = np.random.default_rng(0).permutation(np.flatnonzero(is_eligible & (wanted.lengths > 0)))
+    enough = np.searchsorted(wanted.lengths[users].cumsum(), _ENOUGH_LINKS)
+    return np.sort(users[: np.clip(enough, _FEWEST_JUDGED, _MOST_JUDGED)])
 
 
 def _equal_shares(terms: Terms) -> Weights:
@@ -104,7 +108,7 @@ def new_user_weights(terms: Terms, links: Rows, given: Weights | None) -> Featur
     """
     shares = given or _equal_shares(terms)
     usual = {"user_attributes": shares, "new_users": dict(_USUAL_FOR_NEW_USERS)}
-    judged = _judged((links.lengths > 0) & (terms.rows.lengths > 0))
+    judged = _judged(links, terms.rows.lengths > 0)
     if len(judged) < _USER_FOLDS:
         return usual
     folds = np.array_split(np.random.default_rng(0).permutation(judged), _USER_FOLDS)
@@ -112,7 +116,7 @@ def new_user_weights(terms: Terms, links: Rows, given: Weights | None) -> Featur
     nothing = Rows.empty(links.height, links.width)
     every_item = np.ones(links.width, bool)
 
-    def candidates_by(parts_of: partial[dict[str, Array]], shares: Weights) -> Candidates:
+    def candidates_by(parts_of: Callable[..., dict[str, Array]], shares: Weights) -> Candidates:
         groups = []
         for fold, others in zip(folds, without, strict=True):
             of_fold = partial(parts_of, UserContent.of(terms, shares, others))
@@ -120,14 +124,14 @@ def new_user_weights(terms: Terms, links: Rows, given: Weights | None) -> Featur
         return Candidates.joined(groups)
 
     if given is None and len(shares) > 1:
-        candidates = candidates_by(partial(_groups_by_feature), shares)
+        candidates = candidates_by(_groups_by_feature, shares)
         if not candidates.can_tell:
             return usual
         # The parts are all shares of users, and so have one unit.
         start = dict.fromkeys(candidates.parts, 1.0)
         shares = _as_shares(_climbed(candidates, start, _one_by_one(start), _EVIDENCE), terms)
 
-    candidates = candidates_by(partial(_user_parts), shares)
+    candidates = candidates_by(_user_parts, shares)
     if not candidates.can_tell:
         return usual
     step = _together({"popular": 1.0, "lookalikes": 1.0}, _BESIDE_THE_GROUPS)
@@ -190,7 +194,7 @@ class Rehearsal:
     def candidates(self, parts_of: PartsOf, allowed: Array, wanted: Rows) -> Candidates | None:
         """Candidates among the `allowed` items, unless too few of the `wanted` are among them."""
         links = self.train.links.rows
-        users = _judged((wanted.lengths > 0) & (links.lengths > 0))
+        users = _judged(wanted, links.lengths > 0)
         if not len(users):
             return None
         candidates = Candidates.of(parts_of, users, links, allowed, wanted)
