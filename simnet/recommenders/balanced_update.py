@@ -20,13 +20,15 @@ from simnet.networks.shared_work import NO_SHARING
 from simnet.networks.sides import ids_of, links_of
 from simnet.recommenders import balanced_layers as layers
 from simnet.recommenders.balanced_scores import FittedBalancedWalk, Staleness
-from simnet.recommenders.timing.order import next_items
 from simnet.recommenders.timing.parts import Timing
 from simnet.recommenders.timing.repeats import Repeats
 from simnet.recommenders.timing.timeline import link_timeline, purchase_timeline
+from simnet.recommenders.timing.trends import fit_trends
 
 # A user's or an item's edges are renewed once this share of its links has changed.
 _STALE_SHARE = 0.15
+# So are the next stalest, until the renewed ones hold this many links for each new one.
+_RENEWED_PER_CHANGE = 10
 # Once the links have grown by this share since the last fit, it is time for another.
 _MOST_GROWTH = 0.25
 
@@ -67,10 +69,15 @@ def _changes(
     degrees = links_of(data, kind).rows.lengths
     before = _spread(links_of(fitted.data, kind).rows.lengths, places, len(degrees))
     changes = np.abs(degrees - before)
+    budget = _RENEWED_PER_CHANGE * changes.sum()
     if fitted.staleness is not None:
         carried = fitted.staleness.users if kind == "user" else fitted.staleness.items
         changes += _spread(carried, places, len(degrees))
-    renewed = np.flatnonzero(changes > _STALE_SHARE * degrees)
+    changed = np.flatnonzero(changes)
+    staleness = changes[changed] / np.maximum(degrees[changed], 1)
+    order = np.argsort(-staleness, kind="stable")
+    is_affordable = np.cumsum(degrees[changed[order]]) <= budget
+    renewed = np.sort(changed[order][is_affordable | (staleness[order] > _STALE_SHARE)])
     changes[renewed] = 0
     return places, renewed, changes
 
@@ -102,11 +109,7 @@ def updated(fitted: FittedBalancedWalk, data: Interactions) -> FittedBalancedWal
     timing = None
     if fitted.timing is not None:
         links = link_timeline(data)
-        rows = next_items(links, renewed_items)
-        successors = _with_rows(
-            fitted.timing.next_items, item_places, item_count, renewed_items, rows
-        )
-        timing = Timing.of(links, fitted.timing.coefficients, Rows.from_csr(successors))
+        timing = Timing.of(links, fit_trends(links))
     repeats = fitted.repeats
     if repeats is not None:
         repeats = Repeats.of(purchase_timeline(data), repeats.coefficients, repeats.window)

@@ -49,13 +49,13 @@ class _Sequences(NamedTuple):
     places: Rows  # row j: where item j stands in the timeline
 
 
-def next_items(timeline: Timeline, items: Array | None = None) -> Rows:
-    """Row j: how strongly each item follows item j, for all the items or for these."""
+def next_items(timeline: Timeline) -> Rows:
+    """Row j: how strongly each item follows item j."""
     count = len(timeline.items)
     width = timeline.shape[1]
     by_place = Rows.one_each(timeline.items, width)
     sequences = _Sequences(timeline, by_place.transposed() if count else Rows.empty(width, 0))
-    items = np.arange(width) if items is None else items
+    items = np.arange(width)
     blocks = [items[span] for span in spans(len(items), _ITEMS_PER_BLOCK)] or [items]
     return Rows.stack(list(run_blocks(_next_block, sequences, blocks, "Order")))
 
