@@ -108,7 +108,10 @@ def test_evaluate_gives_one_row_a_method(run, sample):
     assert list(got.columns[: len(METRICS) + 1]) == ["method", *METRICS]
     pd.testing.assert_frame_equal(got, expected.drop(columns="n"))
     for way in ("--holdout 0.2", "--by-time 0.2", "--leave-last 1"):
-        assert list(table(run(f"evaluate r.csv {way} -n 5 -n 10"))["n"]) == [5, 10]
+        assert list(table(run(f"evaluate r.csv {way} --method balanced -n 5 -n 10"))["n"]) == [
+            5,
+            10,
+        ]
 
 
 def test_a_test_file_uses_the_training_files_rule(run, tmp_path):

@@ -39,6 +39,7 @@ _OPTIONS = {
     "rating": "--rating-column",
     "count": "--count-column",
     "timestamp": "--timestamp-column",
+    "split_items": "--split-items",
 }
 _PHRASES = {
     "dayfirst=True": "--dayfirst",
@@ -47,6 +48,8 @@ _PHRASES = {
     "timestamp=False": "--timestamp-column none",
     ", or k.": ", or k (-k in network and draw, else --set k=N).",
     "give raw=True": "give --raw",
+    "count=False": "--count-column none",
+    "split_items=False": "--split-items none",
     "transpose=True": "--transpose",
 }
 _KEYWORD = re.compile(rf"(?<!\S)(?P<name>{'|'.join(_OPTIONS)})=(?=(?P<value>[\w'-])?)")

@@ -202,3 +202,9 @@ def check_labels(items: pd.Index, known: Mapping[str, str]) -> None:
             f"No label matches an item: the labels are for ids such as {list(known)[:3]}, "
             f"and the items are such as {[id_key(item) for item in items[:3]]}."
         )
+
+
+def attributes_of(catalogue: Catalogue, kind: str, ids: pd.Index) -> pd.DataFrame | None:
+    """The attributes of just these users or items."""
+    table = catalogue._user_attributes if kind == "user" else catalogue._item_attributes
+    return None if table is None else aligned(table, ids)

@@ -8,7 +8,9 @@ import scipy.sparse as sp
 
 from simnet._engine.rows import offsets
 from simnet.interactions.data import Interactions, check_data
+from simnet.networks.columns import to_records
 from simnet.networks.convert import add_edges, require_graph_room
+from simnet.networks.sides import node_columns
 
 
 def bipartite_graph(data: Interactions) -> nx.Graph:
@@ -23,8 +25,8 @@ def bipartite_graph(data: Interactions) -> nx.Graph:
     -------
     networkx.Graph
         Its nodes are ``("user", id)`` and ``("item", id)``. They carry ``bipartite`` (0 for
-        users), and items their ``label``. Edges carry whichever of ``rating``, ``count`` and
-        ``timestamp`` the data has.
+        users), their attributes, and items their ``label``. Edges carry whichever of
+        ``rating``, ``count`` and ``timestamp`` the data has.
 
     Examples
     --------
@@ -37,11 +39,10 @@ def bipartite_graph(data: Interactions) -> nx.Graph:
     graph = nx.Graph(kind="bipartite")
     if data.reading.min_rating is not None:
         graph.graph["min_rating"] = data.reading.min_rating
-    graph.add_nodes_from((("user", user) for user in data.users.tolist()), bipartite=0)
-    graph.add_nodes_from((("item", item) for item in data.items.tolist()), bipartite=1)
-    if data.labels is not None:
-        labels = {("item", item): label for item, label in data.labels.items()}
-        nx.set_node_attributes(graph, labels, "label")
+    for side, (kind, ids) in enumerate((("user", data.users), ("item", data.items))):
+        records = to_records(node_columns(data, kind, ids), len(ids))
+        nodes = ((kind, id_) for id_ in ids.tolist())
+        graph.add_nodes_from(zip(nodes, records, strict=True), bipartite=side)
 
     # The users come first among the nodes, so the links lie above the adjacency's diagonal.
     links = data.links.rows

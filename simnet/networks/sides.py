@@ -12,12 +12,15 @@ from simnet._engine.rows import Links, Rows
 from simnet._engine.search import shared_counts
 from simnet._runtime.blocks import run_blocks, spans
 from simnet._typing import Array
+from simnet.interactions.attributes import attribute_kind
+from simnet.interactions.catalogue import attributes_of
 from simnet.interactions.data import Interactions, check_data
 from simnet.interactions.ids import Id, locate_one
-from simnet.networks.columns import as_column
+from simnet.networks.columns import ABSENT, as_column
 from simnet.networks.network import Network
 
 _ROWS_PER_BLOCK = 512
+_OWN_NODE_ATTRIBUTES = ("links", "balance", "floor", "bipartite")
 
 
 def ids_of(data: Interactions, kind: str) -> pd.Index:
@@ -58,12 +61,29 @@ def with_shared_counts(network: Network, data: Interactions, kind: str) -> Netwo
     return replace(network, edge_attributes={**network.edge_attributes, "shared": shared})
 
 
+def node_columns(data: Interactions, kind: str, ids: pd.Index) -> dict[str, Array]:
+    """The labels and attributes of these users or items, as their nodes carry them.
+
+    A node lacks what is missing. Vectors stay in the data, since they would swamp a graph.
+    """
+    columns = {}
+    if kind == "item" and data.labels is not None:
+        columns["label"] = as_column(data.titles(data.items.get_indexer(ids)))
+    table = attributes_of(data, kind, ids)
+    for name, column in () if table is None else table.items():
+        if attribute_kind(column) == "vector":
+            continue
+        values = column.astype(object).where(column.notna(), ABSENT)
+        is_taken = name in columns or name in _OWN_NODE_ATTRIBUTES
+        columns[f"{name}_attribute" if is_taken else str(name)] = as_column(values.tolist())
+    return columns
+
+
 def described(network: Network, data: Interactions, kind: str) -> Network:
     """A network that was built from `data`, with the attributes that simnet's graphs carry."""
     rows = ids_of(data, kind).get_indexer(network.ids)
     nodes = {"links": links_of(data, kind).rows.lengths[rows]}
-    if kind == "item" and data.labels is not None:
-        nodes["label"] = as_column(data.titles(rows))
+    nodes |= node_columns(data, kind, network.ids)
     attributes = {**network.attributes, "kind": kind}
     if data.reading.min_rating is not None:
         attributes["min_rating"] = data.reading.min_rating
