@@ -238,3 +238,23 @@ def test_the_command_line_splits_as_python_does(run, sample):
 def test_options_that_do_not_go_together_are_named(run, line, message):
     result = CliRunner().invoke(main, line.split())
     assert result.exit_code == 2 and message in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "methods"),
+    [
+        ("--by-time 0.1", ["balanced", "trending"]),
+        ("--rolling 2 --repeats --set time=False", ["balanced", "trending", "buy_again"]),
+        ("--by-time 0.1 --method usnn", ["usnn"]),
+        ("--holdout 0.1", ["balanced"]),
+    ],
+)
+def test_a_test_by_time_shows_the_simple_lists_to_beat(run, options, methods):
+    assert run(f"evaluate r.csv {options} --metrics ndcg")["method"].tolist() == methods
+
+
+def test_attributes_need_not_match_the_test_file(run, tmp_path):
+    (tmp_path / "people.csv").write_text("user,age\n1,30\n2,40\n")
+    (tmp_path / "test.csv").write_text("user,item,rating\n7,299,5\n8,299,5\n")
+    table = run("evaluate r.csv --test test.csv --user-attributes people.csv --method popular")
+    assert table["users_without_links"].tolist() == [0]

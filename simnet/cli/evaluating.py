@@ -85,7 +85,7 @@ def evaluate(
         "n": lengths or _DEFAULT_LENGTH,
         "seed": session.seed,
     }
-    models = models_named(session, names, settings)
+    models = experiment.models_and_baselines(session, names, settings, ways)
     splits = splits_asked(session, ways)
     if confidence is not None:
         table = sn.confidence_intervals(
@@ -122,7 +122,7 @@ def compare(
         raise ParameterError("Give --ranks or --metrics, not both.")
     chosen = None if ranks else metrics_named(metrics or ("ndcg",))
     tests = sn.compare(
-        models_named(session, names, settings),
+        experiment.models_and_baselines(session, names, settings, ways),
         splits_asked(session, ways),
         seed=session.seed,
         n=lengths or _DEFAULT_LENGTH,
@@ -213,7 +213,8 @@ def sweep(
     "--validation",
     type=float,
     metavar="SHARE",
-    help="Validate on this share of the links.  [default: 0.2]",
+    help="Validate on a random share of the links.  [default: the latest 0.1 if the method uses "
+    "dates, else a random 0.2]",
 )
 @experiment.splits_by_time
 @click.option("--save", type=options.PATH, help="Save the best model, fitted on all of FILE.")

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 _DEFAULT_FOLDS = 10
 _DEFAULT_SHARE = 0.1
+# Options of reading that the training file alone needs.
+_OF_THE_CATALOGUE = ("labels", "user_attributes", "item_attributes", "add_users", "add_items")
 
 methods = options.together(
     click.option(
@@ -28,7 +30,8 @@ methods = options.together(
         "names",
         multiple=True,
         metavar="NAME",
-        help="A method; give it again for more.  [default: balanced]",
+        help="A method; give it again for more.  [default: balanced; evaluate and "
+        "compare add trending in a test by time, and buy_again with --repeats]",
     ),
     options.settings,
 )
@@ -121,6 +124,17 @@ def models_named(session: Session, names: Words, settings: Words) -> list[sn.Rec
     ]
 
 
+def models_and_baselines(
+    session: Session, names: Words, settings: Words, ways: dict[str, Any]
+) -> list[sn.Recommender]:
+    """`models_named`. If none is named, a test by time also gets the simple lists to beat."""
+    models = models_named(session, names, settings)
+    if names or not is_by_time(ways):
+        return models
+    baselines = ["trending", "buy_again"] if ways["repeats"] else ["trending"]
+    return models + [sn.method(name) for name in baselines if name != models[0].name]
+
+
 def _given_split(session: Session, test_file: Path) -> Split:
     if session.filters:
         raise ParameterError(
@@ -128,8 +142,10 @@ def _given_split(session: Session, test_file: Path) -> Split:
         )
     data = session.data
     # A like must mean the same in both files, whichever holds the highest rating.
-    same: dict[str, Any] = {"labels": None, "min_rating": data.reading.min_rating}
-    test = sn.read_interactions(test_file, **(data.reading.options | session.reading | same))
+    same: dict[str, Any] = {"min_rating": data.reading.min_rating}
+    reading = data.reading.options | session.reading | same
+    reading = {name: value for name, value in reading.items() if name not in _OF_THE_CATALOGUE}
+    test = sn.read_interactions(test_file, **reading)
     note(f"{test_file.name}: {test.summary()}")
     return sn.splits.given(data, test)
 
