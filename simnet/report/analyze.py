@@ -157,6 +157,8 @@ def _described(graph: nx.Graph, data: Interactions, kind: str) -> nx.Graph:
     present = {ACTIVITY, *(name for _, record in graph.nodes(data=True) for name in record)}
     for name, column in () if table is None else table.items():
         if name not in present:
+            if isinstance(column.dtype, pd.CategoricalDtype):  # codes must not pass for numbers
+                column = column.cat.rename_categories(str)
             columns[name] = column.iloc[rows].tolist()
     if columns:
         graph = graph.copy()
