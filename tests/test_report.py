@@ -39,8 +39,6 @@ def done(people, tmp_path_factory):
 def test_the_tables_are_what_python_gives(people, done):
     graph = sn.user_network(people, k=20)
     backbone = sn.backbone(people)
-    for each in (graph, backbone):
-        nx.set_node_attributes(each, people.user_attributes.to_dict("index"))
     members = sn.analysis.communities(graph, seed=1)
     expected = {
         "assortativity": sn.analysis.assortativity_table(graph, seed=1),

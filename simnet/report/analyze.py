@@ -22,7 +22,9 @@ from simnet.analysis.structure import network_of
 from simnet.errors import NoEdgeError, check_number
 from simnet.interactions.data import Interactions, check_data
 from simnet.interactions.ids import locate
+from simnet.networks.columns import to_records
 from simnet.networks.graphs import user_network
+from simnet.networks.sides import node_columns
 from simnet.report import likeness, structure
 from simnet.report.page import FILES, TABLES, Page
 from simnet.report.study import Study
@@ -149,21 +151,16 @@ def _described(graph: nx.Graph, data: Interactions, kind: str) -> nx.Graph:
     """The graph, or a copy whose nodes have their ``links`` and the attributes that it lacks."""
     degrees = data.user_degrees if kind == "user" else data.item_degrees
     rows = locate(degrees.index, list(graph), kind)
-    columns = {}
-    links = degrees.to_numpy()[rows].tolist()
-    if links != [count for _, count in graph.nodes(data=ACTIVITY)]:
+    present = {name for _, record in graph.nodes(data=True) for name in record}
+    known = node_columns(data, kind, degrees.index[rows])
+    columns = {name: column for name, column in known.items() if name not in present}
+    links = degrees.to_numpy()[rows]
+    if links.tolist() != [count for _, count in graph.nodes(data=ACTIVITY)]:
         columns[ACTIVITY] = links
-    table = data.user_attributes if kind == "user" else data.item_attributes
-    present = {ACTIVITY, *(name for _, record in graph.nodes(data=True) for name in record)}
-    for name, column in () if table is None else table.items():
-        if name not in present:
-            if isinstance(column.dtype, pd.CategoricalDtype):  # codes must not pass for numbers
-                column = column.cat.rename_categories(str)
-            columns[name] = column.iloc[rows].tolist()
-    if columns:
-        graph = graph.copy()
-    for name, values in columns.items():
-        nx.set_node_attributes(graph, dict(zip(graph, values, strict=True)), name)
+    if not columns:
+        return graph
+    graph = graph.copy()
+    nx.set_node_attributes(graph, dict(zip(graph, to_records(columns, len(graph)), strict=True)))
     return graph
 
 
