@@ -16,7 +16,7 @@ import nbformat
 WATCH_MAPS = """
 addEventListener("simnet-drawn", ({ target, detail }) => {
   target.view = detail;
-  target.drawnAt = performance.now();
+  target.firstDrawnAt ??= performance.now();
   target.drawnScene = detail.scene;
 });
 """

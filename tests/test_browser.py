@@ -428,6 +428,12 @@ def test_the_dark_theme_a_busy_kernel_a_restart_and_a_reopened_notebook(notebook
     notebook.command("notebook:interrupt-kernel")
     expect(explorer.locator(".kernel")).to_be_hidden()
 
+    # While the kernel lives, a reloaded page gets its explorer back.
+    page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+    page.reload()
+    search(explorer, 7)
+    expect(explorer.locator(".who")).to_have_text("User 7")
+
     notebook.restart()
     expect(explorer.locator(".kernel")).to_contain_text("Run the cell again")
     page.evaluate("jupyterapp.shell.currentWidget.context.save()")

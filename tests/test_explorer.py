@@ -172,7 +172,8 @@ def test_any_graph_equals_its_code(small):
     edited.remove_edges_from(list(edited.out_edges(9)))
     edited.add_edge(1, 2, weight=0.001)
     backbone = sn.backbone(small, alpha=0.3, correction="none")
-    for graph in (edited, friendships(), backbone):
+    from_a_file = nx.relabel_nodes(friendships(), str)
+    for graph in (edited, friendships(), from_a_file, backbone):
         for data in (small, None):
             explorer = sn.explore(graph, data, user=1)
             explorer.selection = list(graph)[:20]
@@ -194,6 +195,8 @@ def test_nodes_of_any_type():
         explorer.user = node
         assert explorer.user == node and set(explorer.graph) == {node, *graph[node]}
     assert sn.explore(nx.empty_graph(1)).graph.number_of_nodes() == 1
+    with pytest.raises(sn.ParameterError, match="multigraph"):
+        sn.explore(nx.MultiGraph(graph)).value = 1
     with pytest.raises(sn.InputError, match="no nodes"):
         sn.explore(nx.Graph())
 
@@ -269,7 +272,10 @@ def test_the_selection(sample):
     explorer.selection = [42, "150"]
     click(explorer, "select", dots=[0, 1])
     explorer.on_selection(heard.append, remove=True)
+    changes = []
+    explorer.observe(changes.append, "selection")
     explorer.selection = data.users[:90]
+    assert [(change.old, len(change.new)) for change in changes] == [([1, 2], 90)]
     assert heard == [[42, 150], [1, 2]]
     whole = sn.user_network(data, k=30).subgraph(explorer.selection)
     graph = explorer.selection_graph

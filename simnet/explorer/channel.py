@@ -87,9 +87,14 @@ class Channel(anywidget.AnyWidget):
                 for name, part in self._unsent_parts().items():
                     setattr(self, name, part)
             after = self._selected()
-        if after != before:
-            for callback in self._selection_callbacks:
-                callback([node for _, node in after])
+        if after == before:
+            return
+        for callback in self._selection_callbacks:
+            callback([node for _, node in after])
+        # As for any widget, ``observe(callback, "selection")`` works too.
+        old, new = ([node for _, node in selected] for selected in (before, after))
+        change = traitlets.Bunch(name="selection", old=old, new=new, owner=self, type="change")
+        self.notify_change(change)
 
     def _selected(self) -> list[tuple[str, Id]]:
         """Each selected node with its kind, since user 1 is not item 1."""

@@ -12,7 +12,7 @@ import scipy.sparse as sp
 
 from simnet._typing import Array
 from simnet.analysis.group_names import kind_in
-from simnet.errors import InputError
+from simnet.errors import InputError, ParameterError
 from simnet.explorer.source import FIRST_K, MOST_EDGES, Rule, Source, keywords
 from simnet.interactions.data import Interactions
 from simnet.interactions.ids import find
@@ -48,6 +48,7 @@ class GraphSource(Source):
     """
 
     base: Network
+    is_multigraph: bool = field(default=False, kw_only=True)
 
     @classmethod
     def of(cls, graph: nx.Graph, data: Interactions | None) -> GraphSource:
@@ -58,7 +59,9 @@ class GraphSource(Source):
         base = Network.from_graph(graph, default_weight=1.0)
         if data is None:
             kind = base.kind if base.attributes.get("kind") in ("user", "item") else "node"
-            return cls(kind, base.ids, None, {}, preamble, base)
+            return cls(
+                kind, base.ids, None, {}, preamble, base, is_multigraph=graph.is_multigraph()
+            )
         kind = kind_in(base, data)
         known = ids_of(data, kind)
         if (find(known, base.ids) < 0).all():
@@ -67,9 +70,12 @@ class GraphSource(Source):
                 f"{base.ids[:3].tolist()}, and the {kind}s such as {known[:3].tolist()}."
             )
         base = replace(base, attributes={**base.attributes, "kind": kind})
-        return cls(kind, _with_the_rest(base.ids, known), data, {}, preamble, base)
+        ids = _with_the_rest(base.ids, known)
+        return cls(kind, ids, data, {}, preamble, base, is_multigraph=graph.is_multigraph())
 
     def under(self, rule: Rule) -> GraphSource:
+        if rule and self.is_multigraph:
+            raise ParameterError("Cannot prune a multigraph. Merge its parallel edges first.")
         checked = NetworkRule(**rule)
         return replace(self, rule={name: getattr(checked, name) for name in rule})
 
@@ -79,7 +85,7 @@ class GraphSource(Source):
 
     def for_layout(self) -> GraphSource:
         is_too_dense = self.network.weights.nnz > max(MOST_EDGES, 2 * FIRST_K * len(self.ids))
-        return self.under({**self.rule, "k": FIRST_K}) if is_too_dense else self
+        return replace(self, rule={**self.rule, "k": FIRST_K}) if is_too_dense else self
 
     def part(self, network_rows: Array) -> Network:
         return self.network.subnetwork(network_rows)
@@ -161,7 +167,7 @@ class GraphSource(Source):
     def recommender_code(self) -> str:
         if (self.data_rows >= 0).all():
             return "sn.Vote().fit(data, network=G)"
-        return "sn.Vote().fit(data, network=G.subgraph(data.users))"
+        return f"sn.Vote().fit(data, network=G.subgraph(data.users{self.as_nodes_code()}))"
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,8 +183,10 @@ class ModelSource(GraphSource):
         """One of the networks that a model stores."""
         base = layer.network
         assert base is not None
-        # Elsewhere the weights give the similarities back.
-        if not layer.is_given and "layer" in base.attributes:
+        # A model stores only weights. Without a power, those are the similarities.
+        has_power = base.attributes.get("power") not in (None, 1)
+        is_affordable = base.weights.nnz <= MOST_EDGES or "layer" in base.attributes
+        if has_power and is_affordable and not layer.is_given:
             base = layer.described(base)
         kind = layer.builder.kind
         ids = _with_the_rest(base.ids, layer.builder.ids)

@@ -31,7 +31,7 @@ def walk_part(source: Source, layout: NetworkMap, item: int, restart: float) -> 
         "fans": packed_counts(np.flatnonzero(np.isin(source.data_rows[layout.rows], fans))),
         "code": [
             "links = data.to_frame()",
-            f"fans = links['user'][links['item'] == {item_id!r}].tolist()",
+            f"fans = links['user'][links['item'] == {item_id!r}]{source.as_nodes_code()}.tolist()",
         ],
     }
     steps = step_count(restart, _TOLERANCE)
@@ -61,7 +61,7 @@ def group_part(source: Source, layout: NetworkMap, rows: Array) -> Part:
     part["telling"] = numbers.to_dict("records")
     ids = "explorer.selection"
     if len(known) < len(rows):
-        ids = f"data.{source.kind}s.intersection({ids})"
+        ids = f"data.{source.kind}s{source.as_nodes_code()}.intersection({ids})"
     part["code"] = [
         "import pandas as pd",
         f"group = pd.Series(0, pd.Index({ids}, name={source.kind!r}))",

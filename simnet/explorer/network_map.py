@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from simnet._typing import Array
 from simnet.analysis.colors import GREY, PALETTE, community_colors
@@ -44,16 +43,20 @@ def _levels(network: Network) -> list[Array]:
 def _anchors(positions: Array, community: Array) -> Array:
     """Where each community's name goes: at its densest, since its mean may lie among others."""
     cell = max(np.ptp(positions, axis=0).max(), 1) / _CELLS_ACROSS
-    members = pd.DataFrame(positions, columns=["x", "y"]).assign(community=community)
-    members = members[community >= 0]
-    cells = members.groupby(["community", members["x"] // cell, members["y"] // cell])
-    crowd = cells["x"].transform("size")
-    is_dense = crowd >= 0.6 * crowd.groupby(members["community"]).transform("max")
-    dense = members[is_dense]
-    # The dense member nearest to their median: the median itself may fall between two crowds.
-    offsets = dense[["x", "y"]] - dense.groupby("community")[["x", "y"]].transform("median")
-    nearest = (offsets**2).sum(axis=1).groupby(dense["community"]).idxmin()
-    return np.asarray(positions[nearest.to_numpy(np.int64)])
+    points = positions[community >= 0]
+    community = community[community >= 0]
+    column, row = ((points - positions.min(axis=0)) // cell).astype(np.int64).T
+    cells = (community * (_CELLS_ACROSS + 1) + column) * (_CELLS_ACROSS + 1) + row
+    _, own_cell, counts = np.unique(cells, return_inverse=True, return_counts=True)
+    crowd = counts[own_cell]
+    # The middle of the crowds may fall between two of them, so a member near it is taken.
+    weights = crowd.astype(float) ** 2
+    sums = np.column_stack([np.bincount(community, weights * axis) for axis in points.T])
+    middles = sums / np.bincount(community, weights)[:, None]
+    distance = np.linalg.norm(points - middles[community], axis=1)
+    order = np.lexsort(((cell + distance) / crowd, community))
+    _, firsts = np.unique(community[order], return_index=True)
+    return np.asarray(points[order[firsts]])
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,12 +22,13 @@ _SIDE_LINKS_EACH = 2
 
 def _ranked(edges: sp.csr_array, row: int) -> pd.Series:
     """The values from one node to the others, the highest first. Ties go to the lower row."""
-    values = pd.Series(edges.data, edges.indices.astype(np.int64)).drop(row, errors="ignore")
-    return values.sort_index().sort_values(ascending=False, kind="stable")
+    order = np.lexsort((edges.indices, -edges.data))
+    order = order[edges.indices[order] != row]
+    return pd.Series(edges.data[order], edges.indices[order].astype(np.int64))
 
 
 def drawn_neighbors(source: Source, row: int) -> pd.Series:
-    """The similarities of the strongest neighbours before pruning, by row."""
+    """The similarities of the strongest neighbours before pruning, by row: `drawn` below."""
     return _ranked(source.candidates(np.array([row])), row).head(MOST_DRAWN)
 
 
@@ -74,12 +75,11 @@ def _history(source: Source, row: int) -> Part:
     }
 
 
-def profile_part(source: Source, row: int, dots: Array | None) -> Part:
+def profile_part(source: Source, row: int, drawn: pd.Series, dots: Array | None) -> Part:
     """What no pruning changes: who the node is, and who its strongest neighbours are.
 
     `dots` gives each row's dot on the map, if there is a map.
     """
-    drawn = drawn_neighbors(source, row)
     rows = np.array([row, *drawn.index], np.int64)
     places = np.full(len(rows), -1) if dots is None else dots[rows]
     columns = (rows.tolist(), places.tolist(), source.texts(rows), source.labels(rows))
@@ -95,13 +95,14 @@ def profile_part(source: Source, row: int, dots: Array | None) -> Part:
     return part
 
 
-def pruning_part(source: Source, row: int, model: Recommender | None, dots: Array | None) -> Part:
+def pruning_part(
+    source: Source, row: int, drawn: pd.Series, model: Recommender | None, dots: Array | None
+) -> Part:
     """What the rule decides: which neighbours stay, their weights, and the list."""
     _, weights = source.edges(np.array([row]))
     kept = _ranked(weights, row)
-    drawn = drawn_neighbors(source, row).index
     # The nodes that stay are the strongest, so they are the first of those drawn.
-    kept_drawn = kept.reindex(drawn).dropna()
+    kept_drawn = kept.reindex(drawn.index).dropna()
     node = source.id_at(row)
     part: Part = {
         "count": len(kept),
@@ -138,13 +139,13 @@ def _reason_words(model: Recommender, parts: Parts, places: Array) -> list[str]:
     return model.data.titles(parts.via[places])
 
 
-def reasons_part(source: Source, row: int, model: Recommender, item: int) -> Part:
+def reasons_part(source: Source, row: int, drawn: pd.Series, model: Recommender, item: int) -> Part:
     """`Recommender.explain`, summed by kind. It names only the neighbours who are drawn."""
     data = model.data
     query = Query.of_users(data, source.data_rows[[row]].astype(np.int64))
     all_parts = fitted_state(model).explain(query, item)
     total = sum(np.abs(parts.contributions, dtype=float).sum() for parts in all_parts)
-    drawn = source.data_rows[drawn_neighbors(source, row).index]
+    drawn_users = source.data_rows[drawn.index]
     kinds = []
     behind: list[int] = []
     for parts in all_parts:
@@ -154,8 +155,8 @@ def reasons_part(source: Source, row: int, model: Recommender, item: int) -> Par
         shares = parts.contributions.astype(float) / total
         named = counted
         if parts.kind == "user":
-            named = counted[np.isin(parts.via[counted], drawn)]
-            behind = np.flatnonzero(np.isin(drawn, parts.via[named])).tolist()
+            named = counted[np.isin(parts.via[counted], drawn_users)]
+            behind = np.flatnonzero(np.isin(drawn_users, parts.via[named])).tolist()
         named = named[np.argsort(-np.abs(shares[named]), kind="stable")[:_REASONS_OF_A_KIND]]
         words = _reason_words(model, parts, named)
         kinds.append(

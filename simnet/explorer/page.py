@@ -9,6 +9,7 @@ from dataclasses import replace
 from html import escape
 
 import numpy as np
+import pandas as pd
 
 from simnet._runtime.blocks import with_progress
 from simnet._runtime.files import PathLike, write_text
@@ -16,7 +17,7 @@ from simnet.errors import ParameterError, SimnetError, check_choice
 from simnet.explorer.fields import attribute_columns
 from simnet.explorer.graph_source import ModelSource
 from simnet.explorer.network_map import NetworkMap
-from simnet.explorer.node_panel import profile_part, pruning_part, reasons_part
+from simnet.explorer.node_panel import drawn_neighbors, profile_part, pruning_part, reasons_part
 from simnet.explorer.parts import Part, packed, packed_counts
 from simnet.explorer.script import script, style
 from simnet.explorer.sliders import controls_part, with_setting
@@ -68,15 +69,15 @@ def _about(source: Source, holds: list[str], lacks: list[str]) -> Part:
     }
 
 
-def _stop(source: Source, row: int) -> Part:
+def _stop(source: Source, row: int, drawn: pd.Series) -> Part:
     """All that one stop of the slider shows."""
     model = source.recommender(row)
-    pruning = pruning_part(source, row, model, None)
+    pruning = pruning_part(source, row, drawn, model, None)
     reasons = []
     for entry in pruning.get("list", []):
         assert model is not None
         try:
-            reasons.append(reasons_part(source, row, model, entry["item"]))
+            reasons.append(reasons_part(source, row, drawn, model, entry["item"]))
         except SimnetError:  # a scorer of the user's own has no reasons to give
             break
     network = {"code": [f"G = {source.network_code()}"], "measures": []}
@@ -91,15 +92,18 @@ def write_node_page(source: Source, row: int, slider: str, path: PathLike) -> No
         values = []  # each stop would take a new fit
     elif slider == "k":
         values = [value for value in values if (value or 0) <= MOST_DRAWN]
-    stops = {controls["value"]: _stop(source, row)}
+    drawn = drawn_neighbors(source, row)
+    stops = {controls["value"]: _stop(source, row, drawn)}
     for value in with_progress(values, len(values), "Drawing"):
         try:
-            stops[value] = stops.get(value) or _stop(with_setting(source, slider, value), row)
+            stops[value] = stops.get(value) or _stop(
+                with_setting(source, slider, value), row, drawn
+            )
         except ParameterError:  # this stop leaves no edge, or no finite weight
             continue
     controls["stops"] = [value for value in controls["stops"] if value in stops]
 
-    profile = profile_part(source, row, None)
+    profile = profile_part(source, row, drawn, None)
     name = f"{source.kind} {profile['id']}"
     holds = [f"{name} and the {len(profile['neighbors'])} neighbours drawn"]
     lacks = [f"other {source.kind}", "attributes"]

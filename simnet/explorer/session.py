@@ -16,7 +16,7 @@ from simnet.errors import ParameterError, TooLargeError, check_number
 from simnet.explorer.fields import attribute_columns
 from simnet.explorer.map_panels import group_part, walk_part
 from simnet.explorer.network_map import NetworkMap
-from simnet.explorer.node_panel import profile_part, pruning_part, reasons_part
+from simnet.explorer.node_panel import drawn_neighbors, profile_part, pruning_part, reasons_part
 from simnet.explorer.parts import Part
 from simnet.explorer.search import Search
 from simnet.explorer.sliders import controls_part, slider_name, with_setting, with_similarity
@@ -86,12 +86,13 @@ def _changed_parts(old: View | None, new: View) -> dict[str, Part | None]:
         parts["controls"] = controls_part(source, new.slider)
     if differs("source", "row", "explained"):
         model = source.recommender(new.row)
+        drawn = drawn_neighbors(source, new.row)
         if differs("source", "row"):
-            parts["profile"] = profile_part(source, new.row, layout.dots)
-            parts["pruning"] = pruning_part(source, new.row, model, layout.dots)
+            parts["profile"] = profile_part(source, new.row, drawn, layout.dots)
+            parts["pruning"] = pruning_part(source, new.row, drawn, model, layout.dots)
         parts["reasons"] = None
         if model is not None and new.explained is not None:
-            parts["reasons"] = reasons_part(source, new.row, model, new.explained)
+            parts["reasons"] = reasons_part(source, new.row, drawn, model, new.explained)
     if differs("source", "walked", "restart"):
         parts["walk"] = None
         if new.walked is not None:

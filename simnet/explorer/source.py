@@ -128,6 +128,12 @@ class Source:
         known = ids_of(self.data, self.kind)
         return np.arange(len(known)) if self.ids is known else find(known, self.ids)
 
+    def as_nodes_code(self) -> str:
+        """What makes the data's ids into nodes: a graph from a file may have "42" for 42."""
+        assert self.data is not None
+        has_text = isinstance(self.id_at(0), str) and ids_of(self.data, self.kind).dtype.kind == "i"
+        return ".astype(str)" if has_text else ""
+
     def link_counts(self) -> Array:
         """How many items each user likes, or how many fans each item has."""
         assert self.data is not None

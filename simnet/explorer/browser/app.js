@@ -21,8 +21,7 @@ const KERNEL_NOTES = {
   silent: "No answer yet: the kernel is busy, or was restarted.",
   gone: "The kernel was restarted or stopped, so only the map still moves. Run the cell again.",
 };
-// The parts whose Python stands under each panel, after that of the network.
-const CODE_OF_TABS = { node: ["pruning", "reasons"], item: ["walk"], group: ["group"] };
+const PARTS_WITH_CODE = ["about", "network", "pruning", "reasons", "walk", "group"];
 
 /** The page's colours as a canvas needs them, whatever theme or notation they come from. */
 function themeOf(root) {
@@ -85,7 +84,11 @@ export class App {
     this.scroller = add(side, "div", { class: "panels", tabindex: -1 });
     this.panels = {};
     this.panes = {};
-    for (const [name, Panel] of Object.entries({ node: NodePanel, item: ItemPanel, group: GroupPanel })) {
+    for (const [name, Panel] of Object.entries({
+      node: NodePanel,
+      item: ItemPanel,
+      group: GroupPanel,
+    })) {
       this.panes[name] = add(this.scroller, "div", { class: `panel ${name}-panel` });
       this.panels[name] = new Panel(this.panes[name], this);
     }
@@ -147,7 +150,6 @@ export class App {
   }
 
   setLook(changes) {
-    if (changes.color && this.tab === "item") this.#showTab("node");
     this.backend.setLook({ ...this.look, ...changes });
   }
 
@@ -186,7 +188,8 @@ export class App {
     const isNewNode = this.#noteVisit();
     if (isNewNode) this.tab = "node";
     if (changed.has("walk") && walk?.item !== this.walked) this.tab = walk ? "item" : "node";
-    if (changed.has("group") && (group || this.tab === "group")) this.tab = group ? "group" : "node";
+    if (changed.has("group") && (group || this.tab === "group"))
+      this.tab = group ? "group" : "node";
     this.walked = walk?.item;
     if (isNewNode || this.tab !== before || changed.has("tab")) this.scroller.scrollTop = 0;
   }
@@ -205,7 +208,13 @@ export class App {
     refill(this.sides, () => {
       for (const kind of about.sides.length > 1 ? about.sides : []) {
         const state = { "aria-pressed": kind === about.kind, "data-key": kind };
-        addButton(this.sides, `show-${kind}s`, `${capitalized(kind)}s`, () => this.ask("switch", { kind }), state);
+        addButton(
+          this.sides,
+          `show-${kind}s`,
+          `${capitalized(kind)}s`,
+          () => this.ask("switch", { kind }),
+          state,
+        );
       }
     });
     for (const [name, pane] of Object.entries(this.panes)) pane.hidden = name !== this.tab;
@@ -225,21 +234,28 @@ export class App {
     this.panels[this.tab].update();
     this.scroller.scrollTop = scrollTop;
     if (changed.has("reasons")) this.#revealReasons();
-    const names = ["about", "network", ...CODE_OF_TABS[this.tab]];
-    this.code.textContent = names.flatMap((name) => this.parts[name]?.code ?? []).join("\n");
+    this.code.textContent = PARTS_WITH_CODE.flatMap((name) => this.parts[name]?.code ?? []).join(
+      "\n",
+    );
   }
 
   /** Scrolls the panel, and not the page, until the reasons are in view. */
   #revealReasons() {
     const reasons = this.scroller.querySelector(".recommended .reasons");
     if (!reasons) return;
-    const below = reasons.getBoundingClientRect().bottom - this.scroller.getBoundingClientRect().bottom;
+    const below =
+      reasons.getBoundingClientRect().bottom - this.scroller.getBoundingClientRect().bottom;
     if (below > 0) this.scroller.scrollTop += below + 8;
   }
 
   close() {
     this.#ending.abort();
-    for (const observer of [this.appearing, this.marking, this.panels.node.resizing, this.mapPane?.view.resizing]) {
+    for (const observer of [
+      this.appearing,
+      this.marking,
+      this.panels.node.resizing,
+      this.mapPane?.view.resizing,
+    ]) {
       observer?.disconnect();
     }
   }

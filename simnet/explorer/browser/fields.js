@@ -9,8 +9,9 @@ const GREY = "#8c8c8c";
 const RAMP_ON_LIGHT = ["#f3d9a4", "#f2a65e", "#e0625a", "#a12d78", "#3d1668"];
 const RAMP_ON_DARK = ["#33396b", "#7a3f8f", "#cf517c", "#f7925c", "#fdeea3"];
 
-// The same for every restart, so that the colours show how far the walk spreads.
-const WALK_STEPS = [0, 0.003, 0.01, 0.03, 0.1, 0.3];
+// As multiples of the mass that everyone would hold if it were spread evenly. They are the same
+// for every restart, so that the colours show how far the walk spreads.
+const WALK_STEPS = [0, 0.04, 0.1, 0.25, 0.5, 1];
 
 export const rgbOf = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
 
@@ -77,7 +78,7 @@ function ranges(values) {
   const distinct = sorted.filter((value, at) => value !== sorted[at - 1]);
   if (distinct.length <= MOST_CLASSES) return [...distinct].map((value) => [value, value]);
   const found = [];
-  for (let start = 0; start < sorted.length; ) {
+  for (let start = 0; start < sorted.length;) {
     let end = start + Math.ceil((sorted.length - start) / (MOST_CLASSES - found.length));
     while (end < sorted.length && sorted[end] === sorted[end - 1]) end++;
     found.push([sorted[start], sorted[end - 1]]);
@@ -107,14 +108,19 @@ export function coloringOf(field, palette, isDark) {
 
 /** The fans in a class of their own, and the others by the mass that the walk leaves them. */
 export function walkColoring(walk, count, isDark) {
-  const classes = WALK_STEPS.map((low, at) => ({
-    label: at ? `≥ ${low}` : `< ${WALK_STEPS[1]}`,
+  const even = Math.max(walk.fans.length, 1) / count;
+  const steps = WALK_STEPS.map((step) => Number((step * even).toPrecision(2)));
+  const classes = steps.map((low, at) => ({
+    label: at ? `≥ ${low}` : `< ${steps[1]}`,
     color: ramp((0.76 * at) / (WALK_STEPS.length - 1), isDark),
   }));
   classes.unshift({ label: walk.mass ? "not reached" : "others", color: GREY, isFaint: true });
   classes.push({ label: "fans", color: ramp(1, isDark) });
   const masses = walk.mass ?? new Float32Array(count);
-  const classOf = Int32Array.from(masses, (mass) => 1 + WALK_STEPS.findLastIndex((low) => mass && mass >= low));
+  const classOf = Int32Array.from(
+    masses,
+    (mass) => 1 + steps.findLastIndex((low) => mass && mass >= low),
+  );
   for (const dot of walk.fans) classOf[dot] = classes.length - 1;
   return counted(walk.mass ? "mass of the walk" : "fans", classes, classOf);
 }

@@ -82,7 +82,8 @@ function watchWheel(view, on, signal) {
   function zoom(event) {
     const isScrolling = event.timeStamp - scrolledAt < SCROLL_MEMORY;
     const hasNoRoom = camera.zoom === 1 && event.deltaY > 0;
-    if (!event.ctrlKey && (hasNoRoom || (isScrolling && event.target !== document.activeElement))) return;
+    if (!event.ctrlKey && (hasNoRoom || (isScrolling && event.target !== document.activeElement)))
+      return;
     event.preventDefault();
     const pixels = event.deltaY * (event.deltaMode ? 30 : 1);
     // A pinch on a touchpad comes as a slow wheel with Ctrl.

@@ -1,12 +1,25 @@
 // The panel of the selection: its size, its telling items, and how its attributes differ.
-import { add, addBar, addButton, copyText, download, percent, plural, refill, short, whole } from "./dom.js";
+import {
+  add,
+  addBar,
+  addButton,
+  copyText,
+  download,
+  percent,
+  plural,
+  refill,
+  short,
+  whole,
+} from "./dom.js";
 import { communityField, visible } from "./fields.js";
 
 const MOST_CATEGORIES_SHOWN = 5;
 
 function meanOf(values) {
   const numbers = values.filter(Number.isFinite);
-  return numbers.length ? short(numbers.reduce((sum, value) => sum + value, 0) / numbers.length) : "none";
+  return numbers.length
+    ? short(numbers.reduce((sum, value) => sum + value, 0) / numbers.length)
+    : "none";
 }
 
 function tally(codes) {
@@ -38,7 +51,13 @@ export class GroupPanel {
   update() {
     const { group } = this.app.parts;
     refill(this.root, () => {
-      if (!group) return add(this.root, "p", { class: "muted" }, "Shift-drag on the map to lasso a group, or Shift-click a name.");
+      if (!group)
+        return add(
+          this.root,
+          "p",
+          { class: "muted" },
+          "Shift-drag on the map to lasso a group, or Shift-click a name.",
+        );
       this.#drawHead(group);
       if (group.telling) this.#drawTelling(group.telling);
       if (group.dots.length) this.#drawFields([...group.dots]);
@@ -57,12 +76,22 @@ export class GroupPanel {
       };
       addButton(line, "save-graphml", "Save GraphML", save);
     } else {
-      const ids = add(root, "pre", { class: "ids" }, [...dots].map((dot) => map.ids[dot]).join(", "));
+      const ids = add(
+        root,
+        "pre",
+        { class: "ids" },
+        [...dots].map((dot) => map.ids[dot]).join(", "),
+      );
       const copy = addButton(line, "copy-ids", "Copy ids", () => copyText(ids, copy));
     }
     addButton(line, "clear", "Clear", () => app.ask("select", { dots: [] }));
     const offMap = dots.length < count ? `; ${whole(count - dots.length)} more are not on it` : "";
-    add(root, "div", { class: "muted" }, `${percent(dots.length / map.ids.length)} of the map${offMap}`);
+    add(
+      root,
+      "div",
+      { class: "muted" },
+      `${percent(dots.length / map.ids.length)} of the map${offMap}`,
+    );
   }
 
   #drawTelling(telling) {
@@ -70,12 +99,15 @@ export class GroupPanel {
     const box = add(this.root, "div", { class: "telling" });
     if (app.parts.about.kind === "item") {
       add(box, "h4", {}, "With the most fans");
-      for (const { title, fans } of telling) addBar(box, title, whole(fans), fans / telling[0].fans);
+      for (const { title, fans } of telling)
+        addBar(box, title, whole(fans), fans / telling[0].fans);
       return;
     }
     addHeading(box, "Telling items, liked by", "others");
     for (const { item, title, share_inside: inside, share_outside: outside } of telling) {
-      addCompared(box, title, percent(inside), percent(outside), inside, { act: () => app.walk(item) });
+      addCompared(box, title, percent(inside), percent(outside), inside, {
+        act: () => app.walk(item),
+      });
     }
   }
 
@@ -87,7 +119,8 @@ export class GroupPanel {
     const box = add(this.root, "div", { class: "means" });
     addHeading(box, "Means", "map");
     for (const { name, values, categories } of [...map.attributes, ...map.measures, ...degrees]) {
-      if (!categories) addCompared(box, name, meanOf(dots.map((dot) => values[dot])), meanOf(values), 0);
+      if (!categories)
+        addCompared(box, name, meanOf(dots.map((dot) => values[dot])), meanOf(values), 0);
     }
   }
 
@@ -101,7 +134,9 @@ export class GroupPanel {
       const share = count / dots.length;
       const color = colors && visible(colors.at(code), this.app.theme.isDark);
       const label = categories[code] ?? missing ?? "none";
-      addCompared(box, label, percent(share), percent(overall.get(code) / values.length), share, { color });
+      addCompared(box, label, percent(share), percent(overall.get(code) / values.length), share, {
+        color,
+      });
     }
   }
 }

@@ -1,5 +1,15 @@
 // The panel of an item: where its fans are, and whom their walk reaches.
-import { add, addBar, addButton, addLabelled, nodeName, percent, plural, refill, short } from "./dom.js";
+import {
+  add,
+  addBar,
+  addButton,
+  addLabelled,
+  nodeName,
+  percent,
+  plural,
+  refill,
+  short,
+} from "./dom.js";
 import { visible } from "./fields.js";
 
 const MOST_ROWS = 8;
@@ -27,7 +37,8 @@ export class ItemPanel {
     const { walk } = app.parts;
     this.control.hidden = !walk?.mass;
     refill(head, () => {
-      if (!walk) return add(head, "p", { class: "muted" }, "Search for a title to see its fans on the map.");
+      if (!walk)
+        return add(head, "p", { class: "muted" }, "Search for a title to see its fans on the map.");
       const line = add(head, "div", { class: "bar" });
       add(line, "h3", {}, walk.title);
       addButton(line, "clear", "Clear", () => app.walk(null));
@@ -43,16 +54,29 @@ export class ItemPanel {
   #drawBody(walk) {
     const { app, body } = this;
     const { about, map } = app.parts;
-    if (walk.mass) add(body, "p", { class: "muted" }, "A walk starts from each fan. With a lower restart it spreads further.");
+    if (walk.mass)
+      add(
+        body,
+        "p",
+        { class: "muted" },
+        "A walk starts from each fan. With a lower restart it spreads further.",
+      );
 
     add(body, "h4", {}, "Share of fans, by community");
     const isFan = new Set(walk.fans);
-    const large = app.mapPane.view.communities[0].filter(({ dots }) => dots.length >= LEAST_SHARE_OF_THE_MAP * map.ids.length);
-    const shares = large.map((each) => ({ ...each, share: each.dots.filter((dot) => isFan.has(dot)).length / each.dots.length }));
+    const large = app.mapPane.view.communities[0].filter(
+      ({ dots }) => dots.length >= LEAST_SHARE_OF_THE_MAP * map.ids.length,
+    );
+    const shares = large.map((each) => ({
+      ...each,
+      share: each.dots.filter((dot) => isFan.has(dot)).length / each.dots.length,
+    }));
     shares.sort((first, second) => second.share - first.share);
     const byCommunity = add(body, "div", { class: "fan-shares" });
     for (const { name, number, share } of shares.slice(0, MOST_ROWS).filter(({ share }) => share)) {
-      addBar(byCommunity, name, percent(share), share, { color: visible(map.colors[number], app.theme.isDark) });
+      addBar(byCommunity, name, percent(share), share, {
+        color: visible(map.colors[number], app.theme.isDark),
+      });
     }
     if (!walk.mass) return;
 
@@ -63,7 +87,13 @@ export class ItemPanel {
     for (const dot of others.slice(0, MOST_ROWS)) {
       const name = nodeName(about.kind, map.ids[dot], map.labels?.[dot]);
       const act = () => app.open({ dot });
-      const row = addBar(reached, name, short(walk.mass[dot]), walk.mass[dot] / walk.mass[others[0]], { act });
+      const row = addBar(
+        reached,
+        name,
+        short(walk.mass[dot]),
+        walk.mass[dot] / walk.mass[others[0]],
+        { act },
+      );
       row.onpointerenter = () => app.mapPane.mark(dot);
       row.onpointerleave = () => app.mapPane.mark(-1);
     }

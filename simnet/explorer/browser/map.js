@@ -74,12 +74,9 @@ export class MapView {
     const context = this.canvas.getContext("2d");
     context.putImageData(this.pixels.image, 0, 0);
     context.setTransform(this.density, 0, 0, this.density, 0, 0);
-    this.lettering = new Lettering(context, this.camera, this.scene.theme);
-    const { focus, map, radii } = this.scene;
+    const { focus } = this.scene;
     if (focus) this.#drawStar(context, focus.dot, focus.neighbors, focus.lit);
-    if (focus) this.#nameDot(this.lettering, focus.dot);
-    this.lettering.writeCommunities(this.communities, this.isShown);
-    this.lettering.writeNodes(this.inView, map.labels ?? map.ids, this.screen, radii);
+    this.#writeNames(context, focus?.dot ?? -1);
     this.drawOverlay();
     this.frame.dispatchEvent(new CustomEvent("simnet-drawn", { bubbles: true, detail: this }));
   }
@@ -119,7 +116,7 @@ export class MapView {
     const { x, y } = this.screen;
     const { edges, selected, theme } = this.scene;
     const dots = selected ? this.inView.filter((dot) => selected[dot]) : this.inView;
-    const amount = Math.min(Math.max(14 / dots.length, 0.008), 0.3) * Math.sqrt(density);
+    const amount = Math.min(Math.max(8 / dots.length, 0.016), 0.25) * Math.sqrt(density);
     // Among very many dots, even one edge for each is too much.
     const stride = Math.ceil(dots.length / 25_000);
     let spent = 0;
@@ -134,7 +131,7 @@ export class MapView {
         spent += 20 + density * Math.max(Math.abs(x[dot] - x[end]), Math.abs(y[dot] - y[end]));
       }
     }
-    pixels.paintInk(theme.inkRgb, dots.length < 300 ? 0.4 : 0.11);
+    pixels.paintInk(theme.inkRgb, dots.length < 300 ? 0.3 : 0.14);
   }
 
   #paintDots() {
@@ -189,12 +186,23 @@ export class MapView {
     this.#ring(context, center, 4.5, ink, 2.2);
   }
 
-  #nameDot(lettering, dot) {
-    if (dot < 0) return;
-    const { map, kind } = this.scene;
-    const name = shortened(nodeName(kind, map.ids[dot], map.labels?.[dot]), 36);
-    const above = this.screen.y[dot] - this.screen.radius(dot) - 16;
-    lettering.write(name, this.screen.x[dot], above, { font: "italic 600 12px" });
+  #writeNames(context, opened) {
+    const { screen } = this;
+    const { map, kind, radii, theme } = this.scene;
+    const lettering = new Lettering(context, this.camera, theme);
+    if (opened >= 0) {
+      const name = shortened(nodeName(kind, map.ids[opened], map.labels?.[opened]), 36);
+      const above = screen.y[opened] - screen.radius(opened) - 16;
+      lettering.write(name, screen.x[opened], above, { font: "italic 600 12px" });
+      lettering.avoid(screen.x[opened], screen.y[opened]);
+    }
+    const namesNodes = lettering.hasRoomForNodes(this.inView.length);
+    // Among titles, a finer community's name would pass for one more.
+    const levels = namesNodes && map.labels ? this.communities.slice(0, 1) : this.communities;
+    lettering.writeCommunities(levels, this.isShown);
+    const others = namesNodes ? this.inView.filter((dot) => dot !== opened) : [];
+    lettering.writeNodes(others, map.labels ?? map.ids, screen, radii);
+    this.lettering = lettering;
   }
 
   drawOverlay() {
@@ -202,7 +210,8 @@ export class MapView {
     const context = this.overlay.getContext("2d");
     context.setTransform(this.density, 0, 0, this.density, 0, 0);
     context.clearRect(0, 0, this.camera.width, this.camera.height);
-    if (this.hovered >= 0) this.#drawStar(context, this.hovered, endsOf(this.scene.edges, this.hovered));
+    if (this.hovered >= 0)
+      this.#drawStar(context, this.hovered, endsOf(this.scene.edges, this.hovered));
     if (!this.lasso) return;
     const { ink } = this.scene.theme;
     context.beginPath();

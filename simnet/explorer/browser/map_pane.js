@@ -21,7 +21,8 @@ function marked(dots, count) {
 function countsText({ about, map, network }) {
   const { outline } = network;
   const shown = map.ids.length;
-  const sample = shown < map.total ? `A random ${whole(shown)} of ${plural(map.total, about.kind)}. ` : "";
+  const sample =
+    shown < map.total ? `A random ${whole(shown)} of ${plural(map.total, about.kind)}. ` : "";
   if (!outline) {
     const nodes = sample || `${plural(shown, about.kind)}. `;
     return `${nodes}This rule gives too many edges to map; neighbourhoods and lists follow it.`;
@@ -37,6 +38,8 @@ function countsText({ about, map, network }) {
 
 export class MapPane {
   hiddenClasses = new Set();
+  // An item's walk colours the map until another colour is chosen.
+  hidesWalk = false;
 
   constructor(parent, app) {
     this.app = app;
@@ -51,7 +54,11 @@ export class MapPane {
     this.color = addLabelled(look, "Colour", "select", { class: "color" });
     this.size = addLabelled(look, "Size", "select", { class: "size" });
     add(look, "span", { class: "muted hint", title: HELP }, "Scroll to zoom · Shift-drag to lasso");
-    this.color.onchange = () => app.setLook({ color: this.color.value });
+    this.color.onchange = () => {
+      this.hidesWalk = Boolean(this.color.value);
+      if (this.hidesWalk) app.setLook({ color: this.color.value });
+      app.update(new Set(["look"]));
+    };
     this.size.onchange = () => app.setLook({ size: this.size.value || null });
     this.legend = add(parent, "div", { class: "legend", tabindex: -1 });
     const on = {
@@ -122,7 +129,9 @@ export class MapPane {
     const { map } = this.app.parts;
     const attributes = map.attributes.slice(0, MOST_ATTRIBUTES_IN_A_TIP);
     const always = ["community", "links", "degree", this.color.value, this.size.value];
-    const fields = this.fields.filter((each) => attributes.includes(each) || always.includes(each.name));
+    const fields = this.fields.filter(
+      (each) => attributes.includes(each) || always.includes(each.name),
+    );
     return fields.map((field) => [field.name, valueText(field, dot)]);
   }
 
@@ -153,7 +162,7 @@ export class MapPane {
     this.isolated = Uint8Array.from(named("component")?.values ?? [], (code) => code < 0);
 
     const options = this.fields.map(({ name }) => [name, name.replace("in_", "in-")]);
-    const colors = this.walk ? [["", "the item"], ...options] : options;
+    const colors = parts.walk ? [["", "the item"], ...options] : options;
     setOptions(this.color, colors, this.walk ? "" : colorField.name);
     setOptions(this.size, [["", "the same"], ...options], sizeField?.name ?? "");
   }
@@ -162,8 +171,9 @@ export class MapPane {
   #focus() {
     const { profile, pruning, reasons } = this.app.parts;
     // A few fans would be lost among the others.
-    if (this.walk?.fans.length <= MOST_FANS_RINGED) return { dot: -1, neighbors: this.walk.fans };
-    if (!profile || this.app.tab !== "node") return null;
+    const fans =
+      this.walk?.fans.length <= MOST_FANS_RINGED ? { dot: -1, neighbors: this.walk.fans } : null;
+    if (!profile || this.app.tab !== "node") return fans;
     const lit = reasons?.behind.map((place) => profile.neighbors[place].dot);
     return { dot: profile.dot, neighbors: pruning.keptDots, lit };
   }
@@ -171,8 +181,12 @@ export class MapPane {
   update(changed) {
     const { app } = this;
     const { about, map, network, group } = app.parts;
-    const walk = app.tab === "item" ? app.parts.walk : null;
-    const restyles = walk !== this.walk || ["map", "network", "look", "theme"].some((name) => changed.has(name));
+    if (app.look.color !== this.lastColor) this.hidesWalk = true;
+    this.lastColor = app.look.color;
+    if (app.tab === "item" && (changed.has("walk") || changed.has("tab"))) this.hidesWalk = false;
+    const walk = this.hidesWalk ? null : app.parts.walk;
+    const restyles =
+      walk !== this.walk || ["map", "network", "look", "theme"].some((name) => changed.has(name));
     this.walk = walk;
     if (restyles) this.#restyle();
     if (restyles || changed.has("filter")) {

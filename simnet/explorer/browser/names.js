@@ -2,10 +2,12 @@
 import { shortened } from "./dom.js";
 
 // A community gets its name once its members cover this many square pixels, by level.
-const LEAST_AREA = [0, 9000, 9000];
+const LEAST_AREA = [0, 2500, 2500];
 // Room kept around a name, in pixels, so that the map stays visible between names.
-const PADDING = [3, 14, 14];
-const FONTS = ["600 13px", "500 12px", "11px"];
+const PADDING = [3, 18, 18];
+const FONTS = ["700 13px", "600 11.5px", "600 11px"];
+// A name that does not fit at its place is tried this many pixels lower.
+const SHIFTS = [0, 17, -17, 34];
 const MOST_NAMES = 70;
 // Nodes lie at least two units apart, so each has about this area to itself.
 const AREA_OF_A_NODE = 5;
@@ -46,12 +48,17 @@ export class Lettering {
       Math.abs(other.x - x) > other.reach + reach + padding || Math.abs(other.y - y) > 14 + padding;
     if (!this.placed.every(isClear)) return false;
     this.placed.push({ text, x, y, reach, community });
-    Object.assign(context, { strokeStyle: this.theme.paper, lineWidth: 3.5, fillStyle: color });
+    Object.assign(context, { strokeStyle: this.theme.paper, lineWidth: 4, fillStyle: color });
     context.globalAlpha = 0.88;
     context.strokeText(text, x, y);
     context.globalAlpha = 1;
     context.fillText(text, x, y);
     return true;
+  }
+
+  /** Keeps names off a point. */
+  avoid(x, y) {
+    this.placed.push({ text: "", x, y, reach: 8, community: null });
   }
 
   /** `isShown` says whether a dot passes the legend's filter. */
@@ -65,13 +72,18 @@ export class Lettering {
       if (dots.length * AREA_OF_A_NODE * camera.scale ** 2 < LEAST_AREA[level]) continue;
       if (written.has(name) || (level && camera.zoom < 1.4) || !dots.some(isShown)) continue;
       const style = { font: FONTS[level], padding: PADDING[level], community };
-      if (this.write(name, ...camera.toScreen(community.x, community.y), style)) written.add(name);
+      const [x, y] = camera.toScreen(community.x, community.y);
+      const shifts = level ? [0] : SHIFTS;
+      if (shifts.some((shift) => this.write(name, x, y + shift, style))) written.add(name);
     }
   }
 
-  /** Names under the dots in view, once those are few. The largest go first. */
+  hasRoomForNodes(count) {
+    return count <= MOST_DOTS_WITH_NAMES && this.camera.scale >= 7;
+  }
+
+  /** Names under the dots. The largest go first. */
   writeNodes(dots, texts, screen, radii) {
-    if (dots.length > MOST_DOTS_WITH_NAMES || this.camera.scale < 7) return;
     const style = { font: "11px", color: this.theme.muted, padding: 2 };
     for (const dot of [...dots].sort((first, second) => radii[second] - radii[first])) {
       const below = screen.y[dot] + screen.radius(dot) + 8;

@@ -24,10 +24,13 @@ function drawReasons(parent, reasons) {
     for (const [words, part] of leading) addBar(group, words, percent(part), part);
     if (count > leading.length) {
       const rest = share - leading.reduce((sum, [, part]) => sum + part, 0);
-      addBar(group, `${whole(count - leading.length)} more`, percent(rest), 0).classList.add("muted");
+      addBar(group, `${whole(count - leading.length)} more`, percent(rest), 0).classList.add(
+        "muted",
+      );
     }
   }
-  if (!reasons.kinds.length) add(box, "p", { class: "muted" }, "Its score is 0. It tops up the list as a popular item.");
+  if (!reasons.kinds.length)
+    add(box, "p", { class: "muted" }, "Its score is 0. It tops up the list as a popular item.");
   return box;
 }
 
@@ -57,7 +60,12 @@ export class NodePanel {
 
   #drawInvitation() {
     const { kind } = this.app.parts.about;
-    add(this.head, "p", { class: "muted" }, `Click a dot, or search, to see that ${kind}'s neighbours.`);
+    add(
+      this.head,
+      "p",
+      { class: "muted" },
+      `Click a dot, or search, to see that ${kind}'s neighbours.`,
+    );
   }
 
   #drawHead() {
@@ -71,7 +79,12 @@ export class NodePanel {
     }
     const drawn = pruning.widths.length;
     const some = drawn < pruning.count ? `, the strongest ${drawn} drawn` : "";
-    add(head, "div", { class: "status", role: "status" }, `${plural(pruning.count, "neighbour")}${some}`);
+    add(
+      head,
+      "div",
+      { class: "status", role: "status" },
+      `${plural(pruning.count, "neighbour")}${some}`,
+    );
     if (!app.mapPane) return;
     const facts = profile.dot < 0 ? [] : app.mapPane.factsOf(profile.dot);
     const own = facts.filter(([name]) => !["links", "degree", "in_degree"].includes(name));
@@ -122,7 +135,7 @@ export class NodePanel {
     if (!profile?.neighbors.length || !this.width) return;
     const look = {
       size: Math.min(this.width, map ? 330 : LARGEST_WHEEL),
-      sectorOf: ({ dot, sector }) => sector ?? map?.levels[0].community[dot] ?? -1,
+      sectorOf: ({ dot }) => map?.levels[0].community[dot] ?? -1,
       colorOf: this.#colorOf,
       lit: reasons?.behind,
     };
@@ -144,12 +157,16 @@ export class NodePanel {
       captions.neighbors = "Neighbours";
       const shown = this.list in captions ? this.list : Object.keys(captions)[0];
       const tabs = add(this.lists, "div", { class: "pills" });
+      tabs.hidden = Object.keys(captions).length === 1;
       for (const [name, caption] of Object.entries(captions)) {
         const choose = () => {
           this.list = name;
           this.#drawLists();
         };
-        addButton(tabs, `show-${name}`, caption, choose, { "aria-pressed": name === shown, "data-key": name });
+        addButton(tabs, `show-${name}`, caption, choose, {
+          "aria-pressed": name === shown,
+          "data-key": name,
+        });
       }
       const list = add(this.lists, "div", { class: shown });
       if (shown === "recommended") this.#drawRecommended(list);
@@ -165,15 +182,27 @@ export class NodePanel {
     for (const { item, title, score } of pruning.list) {
       const isOpen = reasons?.item === item;
       const act = () => app.ask("explain", { item: isOpen ? null : item });
-      const row = addBar(list, title, score ? short(score) : "popular", best > 0 ? score / best : 0, { act });
+      const row = addBar(
+        list,
+        title,
+        score ? short(score) : "popular",
+        best > 0 ? score / best : 0,
+        { act },
+      );
       row.classList.add("entry");
       row.dataset.key = `item ${item}`;
       row.ariaExpanded = String(isOpen);
       if (!isOpen) continue;
       const box = drawReasons(list, reasons);
-      if (app.mapPane) addButton(box, "show-fans", "Show its fans on the map", () => app.walk(item));
+      if (app.mapPane)
+        addButton(box, "show-fans", "Show its fans on the map", () => app.walk(item));
     }
-    add(list, "p", { class: "muted" }, pruning.list.length ? "Click one for its reasons." : "Nothing is left to recommend.");
+    add(
+      list,
+      "p",
+      { class: "muted" },
+      pruning.list.length ? "Click one for its reasons." : "Nothing is left to recommend.",
+    );
   }
 
   #drawHistory(list) {
@@ -183,25 +212,31 @@ export class NodePanel {
       const act = app.mapPane && (() => app.walk(items[at]));
       addBar(list, title, ratings?.[at] ?? "", 0, { act });
     });
-    if (count > titles.length) add(list, "p", { class: "muted" }, `and ${whole(count - titles.length)} more`);
+    if (count > titles.length)
+      add(list, "p", { class: "muted" }, `and ${whole(count - titles.length)} more`);
   }
 
   #drawNeighbors(list) {
     const { about, profile, pruning } = this.app.parts;
     profile.neighbors.forEach((neighbor, at) => {
       const options = { color: this.#colorOf(neighbor), act: () => this.#open(neighbor) };
-      const row = addBar(list, neighbor.label, this.#inCommon(neighbor), 0, options);
+      const row = addBar(list, neighbor.label, short(neighbor.value), 0, options);
       row.dataset.key = `neighbor ${at}`;
       row.classList.toggle("pruned", at >= pruning.widths.length);
       row.onpointerenter = row.onfocus = () => this.#enter(neighbor, row);
       row.onpointerleave = row.onblur = this.#leave;
       if (neighbor.id !== this.unfolded) return;
       const shared = add(list, "div", { class: "reasons shared" });
-      add(shared, "div", { class: "muted" }, neighbor.titles ? "Both like, the rarest first:" : this.#inCommon(neighbor));
+      add(shared, "div", { class: "muted" }, this.#inCommon(neighbor));
       for (const title of neighbor.titles ?? []) add(shared, "div", {}, title);
     });
     if (about.kind !== "item" && !about.hasData) {
-      add(list, "p", { class: "muted" }, "Pass the data too, as explore(graph, data), for titles and recommendations.");
+      add(
+        list,
+        "p",
+        { class: "muted" },
+        "Pass the data too, as explore(graph, data), for titles and recommendations.",
+      );
     }
   }
 }

@@ -51,7 +51,12 @@ class PageBackend {
   search(text) {
     const { ids, labels } = this.parts.map;
     const communities = this.app.mapPane.view.communities.flat();
-    const named = bestMatches(text, [], communities.map(({ name }) => name), "community");
+    const named = bestMatches(
+      text,
+      [],
+      communities.map(({ name }) => name),
+      "community",
+    );
     return [
       ...bestMatches(text, ids, labels ?? ids, "node"),
       ...bestMatches(text, [], this.likes?.titles ?? [], "item"),
@@ -77,9 +82,17 @@ class PageBackend {
   open({ row, dot = row }) {
     const { map, network, controls } = this.parts;
     const { edges } = network;
-    const nodeAt = (at) => ({ row: at, dot: at, id: map.ids[at], label: (map.labels ?? map.ids)[at] });
+    const nodeAt = (at) => ({
+      row: at,
+      dot: at,
+      id: map.ids[at],
+      label: (map.labels ?? map.ids)[at],
+    });
     const ends = [...endsOf(edges, dot)];
-    const neighbors = ends.map((end, at) => ({ ...nodeAt(end), value: edges.values[edges.starts[dot] + at] }));
+    const neighbors = ends.map((end, at) => ({
+      ...nodeAt(end),
+      value: edges.values[edges.starts[dot] + at],
+    }));
     const history = this.likes && historyOf(this.likes, dot);
     const pruning = {
       count: network.measures.find(({ name }) => name === "degree").values[dot],
@@ -87,7 +100,10 @@ class PageBackend {
       sideLinks: [],
       keptDots: ends,
     };
-    return { profile: { ...nodeAt(dot), measure: controls.similarity, neighbors, history }, pruning };
+    return {
+      profile: { ...nodeAt(dot), measure: controls.similarity, neighbors, history },
+      pruning,
+    };
   }
 
   walk({ item }) {

@@ -37,7 +37,12 @@ export function savePicture(view, caption) {
   context.drawImage(view.canvas, 0, 0);
   context.scale(view.density, view.density);
   Object.assign(context, { font: FONT, textBaseline: "middle", fillStyle: theme.ink });
-  context.fillText(`${caption}. Colour: ${coloring.name}`, EDGE, height + LINE / 2, width - 2 * EDGE);
+  context.fillText(
+    `${caption}. Colour: ${coloring.name}`,
+    EDGE,
+    height + LINE / 2,
+    width - 2 * EDGE,
+  );
   for (const { text, color, left, row } of entries) {
     const top = height + LINE * (row + 1.5);
     context.fillStyle = theme.ink;

@@ -11,8 +11,18 @@ export class RuleControls {
     this.similarity = addLabelled(this.root, "Similarity", "select", { class: "similarity" });
     this.setting = add(this.root, "div", { class: "bar" });
     this.rule = addLabelled(this.setting, "Rule", "select", { class: "rule" });
-    this.slider = add(this.setting, "input", { class: "slider", type: "range", min: 0, "aria-label": "Prune" });
-    const typed = { class: "value", inputmode: "decimal", placeholder: "as it is", "aria-label": "Value" };
+    this.slider = add(this.setting, "input", {
+      class: "slider",
+      type: "range",
+      min: 0,
+      "aria-label": "Prune",
+    });
+    const typed = {
+      class: "value",
+      inputmode: "decimal",
+      placeholder: "as it is",
+      "aria-label": "Value",
+    };
     this.value = add(this.setting, "input", typed);
     this.value.readOnly = !app.isLive;
 
@@ -49,16 +59,33 @@ export class RuleControls {
   }
 
   update() {
-    const { title, similarity, similarities = [], rule, rules, value, stops } = this.app.parts.controls;
+    const {
+      title,
+      similarity,
+      similarities = [],
+      rule,
+      rules,
+      value,
+      stops,
+    } = this.app.parts.controls;
     // The controls say all of a plain rule. Anything more is written out.
     this.title.textContent = title;
-    this.title.hidden = similarities.length > 0 && title === `${similarity}, ${rule}=${title.split("=")[1]}`;
+    this.title.hidden =
+      similarities.length > 0 && title === `${similarity}, ${rule}=${title.split("=")[1]}`;
     this.similarity.parentNode.hidden = !similarities.length;
     this.setting.hidden = stops.length < (this.app.isLive ? 1 : 2);
     // While answers are on their way, the controls are ahead of them.
     if (this.setting.hidden || this.app.isWaiting) return;
-    setOptions(this.similarity, similarities.map((name) => [name, name]), similarity);
-    setOptions(this.rule, rules.map((name) => [name, RULE_NAMES[name] ?? name]), rule);
+    setOptions(
+      this.similarity,
+      similarities.map((name) => [name, name]),
+      similarity,
+    );
+    setOptions(
+      this.rule,
+      rules.map((name) => [name, RULE_NAMES[name] ?? name]),
+      rule,
+    );
     this.slider.max = stops.length - 1;
     this.slider.value = stops.indexOf(value);
     this.slider.ariaValueText = String(value ?? "as it is");

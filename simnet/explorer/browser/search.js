@@ -10,7 +10,12 @@ export class SearchBox {
     const box = add(parent, "div", { class: "finder" });
     this.listId = `simnet-matches-${Math.random().toString(36).slice(2)}`;
     const roles = { role: "combobox", "aria-controls": this.listId, "aria-label": "Search" };
-    this.input = add(box, "input", { class: "search", autocomplete: "off", spellcheck: false, ...roles });
+    this.input = add(box, "input", {
+      class: "search",
+      autocomplete: "off",
+      spellcheck: false,
+      ...roles,
+    });
     this.list = add(box, "div", { class: "matches", id: this.listId, role: "listbox", hidden: "" });
     this.input.oninput = () => this.#suggest();
     this.input.onblur = () => this.#offer([]);
@@ -24,7 +29,8 @@ export class SearchBox {
   update() {
     const { about } = this.app.parts;
     const hasTitles = about.hasData && (about.kind === "item" || this.app.hasItems);
-    const wanted = about.kind === "item" ? "a title" : `a ${about.kind}${hasTitles ? " or a title" : ""}`;
+    const wanted =
+      about.kind === "item" ? "a title" : `a ${about.kind}${hasTitles ? " or a title" : ""}`;
     this.input.placeholder = `Search for ${wanted}`;
   }
 
@@ -48,7 +54,12 @@ export class SearchBox {
       const roles = { role: "option", id: `${this.listId}-${at}`, "aria-selected": at === active };
       const option = add(this.list, "div", { class: "row", ...roles });
       add(option, "span", { class: "name" }, match.label);
-      add(option, "span", { class: "number" }, match.target === "node" ? this.app.parts.about.kind : match.target);
+      add(
+        option,
+        "span",
+        { class: "number" },
+        match.target === "node" ? this.app.parts.about.kind : match.target,
+      );
       option.onmousedown = (event) => event.preventDefault(); // which would take the focus
       option.onclick = () => this.#choose(match);
     });
@@ -58,7 +69,8 @@ export class SearchBox {
     const count = this.matches.length;
     if (event.isComposing) return;
     if (event.key === "ArrowDown" && count) this.#offer(this.matches, (this.active + 1) % count);
-    else if (event.key === "ArrowUp" && count) this.#offer(this.matches, (Math.max(this.active, 0) + count - 1) % count);
+    else if (event.key === "ArrowUp" && count)
+      this.#offer(this.matches, (Math.max(this.active, 0) + count - 1) % count);
     else if (event.key === "Escape") this.#offer([]);
     else if (event.key === "Enter") this.#chooseTyped();
     else return;
@@ -77,7 +89,10 @@ export class SearchBox {
     if (match) return this.#choose(match);
     this.#offer(matches);
     const { kind } = app.parts.about;
-    const hint = app.isLive || app.hasItems || kind === "item" ? "" : " This file holds no titles but the communities' names.";
+    const hint =
+      app.isLive || app.hasItems || kind === "item"
+        ? ""
+        : " This file holds no titles but the communities' names.";
     app.setProblem(`${capitalized(`unknown ${kind}`)} or title “${text}”.${hint}`);
   }
 

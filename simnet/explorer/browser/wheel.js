@@ -55,16 +55,25 @@ function addLabel(group, text, angle, radius) {
 }
 
 /**
- * Draws the wheel into `parent`, and says whether the neighbours' names fit on it.
+ * Draws the wheel into `parent`.
  * `look` has size, sectorOf(neighbor), colorOf(neighbor), and lit: places among the neighbours.
  * `on` has open(neighbor), enter(neighbor, element) and leave().
  */
 export function drawWheel(parent, { neighbors }, pruning, look, on) {
   const { size, lit } = look;
   const viewBox = `${-size / 2} ${-size / 2} ${size} ${size}`;
-  const svg = add(parent, "svg", { class: "wheel", width: size, height: size, viewBox, role: "group" });
+  const svg = add(parent, "svg", {
+    class: "wheel",
+    width: size,
+    height: size,
+    viewBox,
+    role: "group",
+  });
   svg.classList.toggle("focused", Boolean(lit));
-  const { radius, hasLabels } = roomFor(size, neighbors.map(({ label }) => label));
+  const { radius, hasLabels } = roomFor(
+    size,
+    neighbors.map(({ label }) => label),
+  );
   const high = neighbors[0].value;
   const low = neighbors.at(-1).value;
   const inner = neighbors.length > 40 ? 0.42 : 0.34;
@@ -77,7 +86,10 @@ export function drawWheel(parent, { neighbors }, pruning, look, on) {
   }
   const kept = pruning.widths.length;
   if (kept && kept < neighbors.length) {
-    add(svg, "circle", { class: "cut", r: radiusOf((neighbors[kept - 1].value + neighbors[kept].value) / 2) });
+    add(svg, "circle", {
+      class: "cut",
+      r: radiusOf((neighbors[kept - 1].value + neighbors[kept].value) / 2),
+    });
   }
   const angles = anglesOf(neighbors.map(look.sectorOf));
   const places = neighbors.map(({ value }, at) => pointAt(angles[at], radiusOf(value)));
@@ -96,10 +108,19 @@ export function drawWheel(parent, { neighbors }, pruning, look, on) {
       const width = 0.3 + (largest / 3.2) * pruning.widths[at];
       add(spokes, "line", { class: `spoke ${state}`, color, x2: x, y2: y, "stroke-width": width });
     }
-    const group = add(svg, "g", { class: `neighbor ${state}`, color, role: "button", "aria-label": neighbor.label });
+    const group = add(svg, "g", {
+      class: `neighbor ${state}`,
+      color,
+      role: "button",
+      "aria-label": neighbor.label,
+    });
     group.dataset.id = neighbor.id;
     const share = (neighbor.shared ?? mostShared / 2) / mostShared;
-    const dot = add(group, "circle", { cx: x, cy: y, r: largest * (0.45 + 0.55 * Math.sqrt(share)) });
+    const dot = add(group, "circle", {
+      cx: x,
+      cy: y,
+      r: largest * (0.45 + 0.55 * Math.sqrt(share)),
+    });
     if (hasLabels) {
       const [outX, outY] = pointAt(angles[at], radius + 6);
       add(spokes, "line", { class: "guide", x1: x, y1: y, x2: outX, y2: outY });
@@ -110,5 +131,4 @@ export function drawWheel(parent, { neighbors }, pruning, look, on) {
     group.onclick = () => on.open(neighbor);
   });
   add(svg, "circle", { class: "center", r: 9 });
-  return hasLabels;
 }

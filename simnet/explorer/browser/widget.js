@@ -3,7 +3,17 @@ import { App } from "./app.js";
 import { add } from "./dom.js";
 import { unpack } from "./parts.js";
 
-const PARTS = ["about", "map", "network", "controls", "profile", "pruning", "reasons", "walk", "group"];
+const PARTS = [
+  "about",
+  "map",
+  "network",
+  "controls",
+  "profile",
+  "pruning",
+  "reasons",
+  "walk",
+  "group",
+];
 // After this many milliseconds a wait is worth a note; after the second, a doubt.
 const NOTE_AFTER = 300;
 const DOUBT_AFTER = 5000;
@@ -120,7 +130,8 @@ class KernelBackend {
     clearTimeout(this.timer);
     this.kernel?.statusChanged?.disconnect(this.#watchKernel);
     this.kernel?.disposed?.disconnect(this.#giveUp);
-    if (!this.#isGone && !this.kernel?.isDisposed) this.model.send({ screen: this.screen, shown: false });
+    if (!this.#isGone && !this.kernel?.isDisposed)
+      this.model.send({ screen: this.screen, shown: false });
   }
 }
 
