@@ -88,6 +88,14 @@ def test_a_name_on_a_map_gives_nobody_away(tmp_path):
         assert ("Ann Smith" in (tmp_path / "map.html").read_text("utf-8")) == bool(attributes)
 
 
+def test_a_map_of_too_many_edges_says_what_was_added(sample, tmp_path, monkeypatch):
+    monkeypatch.setattr("simnet.explorer.data_source.MOST_EDGES", 20_000)
+    sn.write_page(sample, path=tmp_path / "map.html", rule="power", value=10)
+    parts = content_of(tmp_path / "map.html")["parts"]
+    assert "k=30 was added" in parts["about"]["holds"]
+    assert parts["network"]["code"][0].endswith("k=30, power=10.0)")
+
+
 def test_the_explorer_saves_what_it_shows(small, tmp_path):
     explorer = sn.explore(small, user=3, rule="threshold", value=0.312)
     explorer.save(tmp_path / "user.html")

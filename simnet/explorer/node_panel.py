@@ -15,7 +15,7 @@ from simnet.recommenders.query import Parts, Query
 
 _LIST_LENGTH = 10
 _SHARED_TITLES = 6
-_HISTORY_SHOWN = 200
+_HISTORY_SHOWN = 2000
 _REASONS_OF_A_KIND = 5
 _SIDE_LINKS_EACH = 2
 

@@ -13,6 +13,7 @@ import pandas as pd
 
 from simnet._runtime.blocks import with_progress
 from simnet._runtime.files import PathLike, write_text
+from simnet.analysis.wheel import make_wheel
 from simnet.errors import ParameterError, SimnetError, check_choice
 from simnet.explorer.fields import attribute_columns
 from simnet.explorer.graph_source import ModelSource
@@ -21,7 +22,8 @@ from simnet.explorer.node_panel import drawn_neighbors, profile_part, pruning_pa
 from simnet.explorer.parts import Part, packed, packed_counts
 from simnet.explorer.script import script, style
 from simnet.explorer.sliders import controls_part, with_setting
-from simnet.explorer.source import MOST_DRAWN, Source
+from simnet.explorer.source import FIRST_K, MOST_DRAWN, MOST_EDGES, Source
+from simnet.networks.network import Network
 
 # A community's name is an item that its members like. Among fewer, that would single them out.
 SMALLEST_NAMED = 10
@@ -56,7 +58,7 @@ def _write(path: PathLike, title: str, content: Part) -> None:
     )
 
 
-def _about(source: Source, holds: list[str], lacks: list[str]) -> Part:
+def _about(source: Source, holds: list[str], lacks: list[str], *remarks: str) -> Part:
     words = f"This file holds {'; '.join(holds)}."
     if lacks:
         words += f" It holds no {' and no '.join(lacks)}."
@@ -65,7 +67,7 @@ def _about(source: Source, holds: list[str], lacks: list[str]) -> Part:
         "sides": [],
         "hasData": source.data is not None,
         "code": list(source.preamble),
-        "holds": words,
+        "holds": " ".join([words, *remarks]),
     }
 
 
@@ -82,6 +84,15 @@ def _stop(source: Source, row: int, drawn: pd.Series) -> Part:
             break
     network = {"code": [f"G = {source.network_code()}"], "measures": []}
     return {"title": source.title(), "network": network, "pruning": pruning, "reasons": reasons}
+
+
+def _group_colors(source: Source, drawn: pd.Series) -> list[str]:
+    """With no map to take colours from, they show the communities among the neighbours."""
+    if not len(drawn):
+        return []
+    rows = drawn.index.to_numpy()
+    among = source.edges(rows)[0][:, rows].sorted_indices()
+    return make_wheel(drawn.to_numpy(), Network(source.ids[rows], among, directed=True)).colors
 
 
 def write_node_page(source: Source, row: int, slider: str, path: PathLike) -> None:
@@ -104,12 +115,14 @@ def write_node_page(source: Source, row: int, slider: str, path: PathLike) -> No
     controls["stops"] = [value for value in controls["stops"] if value in stops]
 
     profile = profile_part(source, row, drawn, None)
+    for neighbor, color in zip(profile["neighbors"], _group_colors(source, drawn), strict=True):
+        neighbor["color"] = color
     name = f"{source.kind} {profile['id']}"
     holds = [f"{name} and the {len(profile['neighbors'])} neighbours drawn"]
     lacks = [f"other {source.kind}", "attributes"]
     if "history" in profile:
         holds += [
-            f"up to {len(profile['history']['titles'])} likes of {name}, and their list",
+            f"{len(profile['history']['titles']):,} likes of {name} with any ratings, and the list",
             "of each neighbour, only the shared titles shown and the listed items that they back",
         ]
     parts = {"about": _about(source, holds, lacks), "controls": controls, "profile": profile}
@@ -166,6 +179,11 @@ def write_map_page(
     """Write the map. People's likes, labels and attributes stay out unless they are asked for."""
     if likes and (source.data is None or source.kind != "user"):
         raise ParameterError("likes needs a map of users, and their data.")
+    remarks = []
+    if source.network is None:
+        rule = {name: value for name, value in source.rule.items() if name != "fraction"}
+        source = source.under(rule | {"k": FIRST_K})
+        remarks.append(f"The rule gave over {MOST_EDGES:,} edges, so k={FIRST_K} was added.")
     are_people = source.kind != "item"
     layout = layout or NetworkMap.of(source)
     offered = list(attribute_columns(source, layout.rows))
@@ -178,6 +196,9 @@ def write_map_page(
         layout = replace(layout, names=names)
     elif are_people and source.data is not None and not likes:
         layout = _without_small_names(layout)
+        remarks.append(
+            f"A community of {SMALLEST_NAMED} or more is named after an item that many in it like."
+        )
 
     drawn = layout.map_part(source)
     drawn["attributes"] = [field for field in drawn["attributes"] if field["name"] in chosen]
@@ -194,7 +215,7 @@ def write_map_page(
         holds.append("every item that each of them likes")
     lacks = ["user's likes"] * (not likes) + ["attributes"] * (not chosen)
     parts = {
-        "about": _about(source, holds, lacks),
+        "about": _about(source, holds, lacks, *remarks),
         "map": drawn,
         "network": network,
         "controls": {"title": source.title(), "similarity": source.measure, "stops": []},

@@ -51,6 +51,7 @@ export class App {
     this.hasItems = backend.hasItems;
     this.signal = this.#ending.signal;
     const hasMap = Boolean(this.parts.map);
+    if (!this.parts.profile) this.tab = "group";
     this.root = add(parent, "div", { class: `simnet ${hasMap ? "with-map" : "alone"}` });
     const bar = add(this.root, "div", { class: "bar top" });
     this.sides = add(bar, "div", { class: "pills sides" });
@@ -188,8 +189,7 @@ export class App {
     const isNewNode = this.#noteVisit();
     if (isNewNode) this.tab = "node";
     if (changed.has("walk") && walk?.item !== this.walked) this.tab = walk ? "item" : "node";
-    if (changed.has("group") && (group || this.tab === "group"))
-      this.tab = group ? "group" : "node";
+    if (changed.has("group") && group) this.tab = "group";
     this.walked = walk?.item;
     if (isNewNode || this.tab !== before || changed.has("tab")) this.scroller.scrollTop = 0;
   }

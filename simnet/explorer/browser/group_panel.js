@@ -14,6 +14,7 @@ import {
 import { communityField, visible } from "./fields.js";
 
 const MOST_CATEGORIES_SHOWN = 5;
+const MOST_COMMUNITIES_OFFERED = 22;
 
 function meanOf(values) {
   const numbers = values.filter(Number.isFinite);
@@ -51,17 +52,31 @@ export class GroupPanel {
   update() {
     const { group } = this.app.parts;
     refill(this.root, () => {
-      if (!group)
-        return add(
-          this.root,
-          "p",
-          { class: "muted" },
-          "Shift-drag on the map to lasso a group, or Shift-click a name.",
-        );
+      if (!group) return this.#drawInvitation();
       this.#drawHead(group);
       if (group.telling) this.#drawTelling(group.telling);
       if (group.dots.length) this.#drawFields([...group.dots]);
     });
+  }
+
+  #drawInvitation() {
+    const { app, root } = this;
+    const { about, map } = app.parts;
+    add(
+      root,
+      "p",
+      { class: "muted" },
+      "Shift-drag on the map to lasso a group, or choose a community.",
+    );
+    const largest = app.mapPane.view.communities[0].slice(0, MOST_COMMUNITIES_OFFERED);
+    for (const { name, number, dots } of largest) {
+      const color = visible(map.colors[number], app.theme.isDark);
+      const act = () => app.ask("select", { dots });
+      addBar(root, name, plural(dots.length, about.kind), dots.length / largest[0].dots.length, {
+        color,
+        act,
+      });
+    }
   }
 
   #drawHead({ count, dots }) {

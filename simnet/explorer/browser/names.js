@@ -2,12 +2,14 @@
 import { shortened } from "./dom.js";
 
 // A community gets its name once its members cover this many square pixels, by level.
-const LEAST_AREA = [0, 2500, 2500];
+const LEAST_AREA = [120, 2500, 2500];
 // Room kept around a name, in pixels, so that the map stays visible between names.
-const PADDING = [3, 18, 18];
+const PADDING = [4, 18, 18];
 const FONTS = ["700 13px", "600 11.5px", "600 11px"];
-// A name that does not fit at its place is tried this many pixels lower.
-const SHIFTS = [0, 17, -17, 34];
+// The largest communities are named whatever their area.
+const ALWAYS_NAMED = 12;
+// Within this many pixels from its middle, a name would hide its community. It goes beside it.
+const SMALL_RADIUS = 16;
 const MOST_NAMES = 70;
 // Nodes lie at least two units apart, so each has about this area to itself.
 const AREA_OF_A_NODE = 5;
@@ -69,11 +71,13 @@ export class Lettering {
     for (const community of levels.flat()) {
       const { level, name, dots } = community;
       if (written.size >= most) return;
-      if (dots.length * AREA_OF_A_NODE * camera.scale ** 2 < LEAST_AREA[level]) continue;
+      const area = dots.length * AREA_OF_A_NODE * camera.scale ** 2;
+      if (area < LEAST_AREA[level] && (level || community.number >= ALWAYS_NAMED)) continue;
       if (written.has(name) || (level && camera.zoom < 1.4) || !dots.some(isShown)) continue;
       const style = { font: FONTS[level], padding: PADDING[level], community };
       const [x, y] = camera.toScreen(community.x, community.y);
-      const shifts = level ? [0] : SHIFTS;
+      const radius = Math.sqrt(area / Math.PI);
+      const shifts = radius < SMALL_RADIUS ? [-radius - 10, radius + 10] : [0, 19, -19];
       if (shifts.some((shift) => this.write(name, x, y + shift, style))) written.add(name);
     }
   }

@@ -13,7 +13,6 @@ const KIND_NAMES = {
   trend: "The item's trend",
   repeat: "Taking it again",
 };
-const PLAIN_COLOR = "#0072b2";
 const LARGEST_WHEEL = 620;
 
 function drawReasons(parent, reasons) {
@@ -92,9 +91,9 @@ export class NodePanel {
     add(head, "div", { class: "muted facts" }, text || "Not on the map");
   }
 
-  #colorOf = ({ dot }) => {
+  #colorOf = ({ dot, color }) => {
     const { mapPane, theme } = this.app;
-    if (!mapPane) return visible(PLAIN_COLOR, theme.isDark);
+    if (!mapPane) return visible(color, theme.isDark);
     return dot < 0 ? theme.muted : mapPane.colorOf(dot);
   };
 
@@ -135,13 +134,14 @@ export class NodePanel {
     if (!profile?.neighbors.length || !this.width) return;
     const look = {
       size: Math.min(this.width, map ? 330 : LARGEST_WHEEL),
-      sectorOf: ({ dot }) => map?.levels[0].community[dot] ?? -1,
+      sectorOf: ({ dot, color }) => color ?? map.levels[0].community[dot],
       colorOf: this.#colorOf,
       lit: reasons?.behind,
     };
     const on = { open: this.#open, enter: this.#enter, leave: this.#leave };
     drawWheel(this.figure, profile, pruning, look, on);
     const key = [`closer: higher ${profile.measure}`];
+    if (!map) key.push("colour: community among these");
     if ("shared" in profile.neighbors[0]) key.push("larger: more shared");
     if (pruning.widths.length < profile.neighbors.length) key.push("hollow: pruned");
     add(this.figure, "div", { class: "muted key" }, key.join(" · "));

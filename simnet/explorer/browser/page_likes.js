@@ -1,5 +1,5 @@
 // What an offline map can tell if it was asked to hold the users' likes.
-const MOST_LIKES_LISTED = 200;
+const MOST_LIKES_LISTED = 2000;
 const TELLING_ITEMS = 8;
 
 const likedBy = (likes, dot) => likes.items.subarray(likes.starts[dot], likes.starts[dot + 1]);

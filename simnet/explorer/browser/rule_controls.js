@@ -29,6 +29,8 @@ export class RuleControls {
     this.similarity.onchange = () => app.ask("set_similarity", { name: this.similarity.value });
     this.rule.onchange = () => this.#set(null);
     this.slider.oninput = () => {
+      // Until Python has answered a change of rule, the stops are those of the last one.
+      if (this.rule.value !== app.parts.controls.rule) return;
       const value = app.parts.controls.stops[this.slider.value];
       this.value.value = value ?? "";
       this.#set(value);

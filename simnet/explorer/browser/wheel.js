@@ -28,7 +28,7 @@ function anglesOf(sectors) {
 function ticksOf(low, high) {
   if (high - low <= 1e-9 * high) return [high];
   const unit = 10 ** Math.floor(Math.log10((high - low) / 4));
-  const step = unit * [1, 2, 5, 10].find((factor) => (high - low) / (unit * factor) <= 4);
+  const step = unit * [1, 2, 2.5, 5, 10].find((factor) => (high - low) / (unit * factor) <= 4.5);
   const ticks = [];
   for (let count = Math.ceil(low / step); count * step <= high; count++) ticks.push(count * step);
   return ticks;
