@@ -16,9 +16,10 @@ from simnet.explorer.parts import Part, packed, packed_counts
 from simnet.explorer.source import Source
 from simnet.networks.columns import ABSENT
 from simnet.networks.network import Network
+from simnet.networks.sides import ids_of, node_columns
 
 MEASURES = ("degree", "in_degree", "strength", "in_strength", "component")
-_BUILT_IN = ("community", "links", *MEASURES)
+_BUILT_IN = ("community", *MEASURES)
 # What simnet itself puts on nodes, which says nothing new about them.
 _BOOKKEEPING = {"label", "links", "balance", "floor"}
 
@@ -54,19 +55,21 @@ def attribute_field(name: str, column: Array) -> Part:
 def attribute_columns(source: Source, rows: Array) -> dict[str, Array]:
     """The attributes of the nodes at these rows: the data's, and a graph's own over those."""
     columns: dict[str, Array] = {}
-    table = getattr(source.data, f"{source.kind}_attributes", None)
-    if table is not None:
-        table = table.reset_index(drop=True).reindex(source.data_rows[rows])
-        table = table.astype(object).where(table.notna(), ABSENT)
-        columns = {str(name): table[name].to_numpy(object) for name in table}
+    if source.data is not None:
+        data_rows = source.data_rows[rows]
+        ids = ids_of(source.data, source.kind)[np.maximum(data_rows, 0)]
+        for name, column in node_columns(source.data, source.kind, ids).items():
+            columns[name] = column.astype(object)
+            columns[name][data_rows < 0] = ABSENT
     if isinstance(source, GraphSource):
         for name, column in source.base.node_attributes.items():
-            if name not in _BOOKKEEPING:
+            is_vector = any(isinstance(value, np.ndarray) for value in column[rows])
+            if not is_vector:
                 columns[str(name)] = column[rows].astype(object)
     return {
-        f"{name} (attribute)" if name in _BUILT_IN else name: column
+        f"{name}_attribute" if name in _BUILT_IN else name: column
         for name, column in columns.items()
-        if not any(isinstance(value, np.ndarray) for value in column)  # a vector has no colour
+        if name not in _BOOKKEEPING
     }
 
 

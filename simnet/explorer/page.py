@@ -120,6 +120,9 @@ def write_node_page(source: Source, row: int, slider: str, path: PathLike) -> No
     name = f"{source.kind} {profile['id']}"
     holds = [f"{name} and the {len(profile['neighbors'])} neighbours drawn"]
     lacks = [f"other {source.kind}", "attributes"]
+    if source.node_labels is not None:
+        holds.append("their labels")
+        lacks[-1] = "other attribute"
     if "history" in profile:
         holds += [
             f"{len(profile['history']['titles']):,} likes of {name} with any ratings, and the list",

@@ -21,7 +21,7 @@ function toggled(coloring, hidden, number) {
 /** `on` has filter(hiddenClasses) and selectShown(). */
 export function drawLegend(parent, coloring, hidden, on) {
   refill(parent, () => {
-    add(parent, "span", { class: "muted" }, coloring.name.replaceAll("_", "-"));
+    add(parent, "span", { class: "muted" }, coloring.name.replace(/^in_/, "in-"));
     if (hidden.size) {
       addButton(parent, "select-shown", "Select these", on.selectShown, { "data-key": "select" });
       addButton(parent, "show-all", "Show all", () => on.filter(new Set()), { "data-key": "all" });

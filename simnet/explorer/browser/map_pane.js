@@ -161,7 +161,7 @@ export class MapPane {
     this.radii = radiiOf(sizeField, count);
     this.isolated = Uint8Array.from(named("component")?.values ?? [], (code) => code < 0);
 
-    const options = this.fields.map(({ name }) => [name, name.replace("in_", "in-")]);
+    const options = this.fields.map(({ name }) => [name, name.replace(/^in_/, "in-")]);
     const colors = parts.walk ? [["", "the item"], ...options] : options;
     setOptions(this.color, colors, this.walk ? "" : colorField.name);
     setOptions(this.size, [["", "the same"], ...options], sizeField?.name ?? "");
