@@ -242,14 +242,15 @@ def test_attributes_reach_the_nodes_of_every_graph(small, tmp_path):
     users = pd.DataFrame(
         {"age": {1: 31, 2: 45}, "links": {1: "none"}, "joined": {1: pd.Timestamp("2020-01-02")}}
     )
+    users["job"] = pd.Categorical([4, 0])
     data = small.with_attributes(users=users, items={"genres": {1: "Space|Crime"}})
     model = sn.method().fit(data)
     for graph in (sn.user_network(data, k=3), model.graph(), model.neighborhood(1)):
         node = graph.nodes[1]
-        assert (node["age"], node["links_attribute"]) == (31, "none")
+        assert (node["age"], node["links_attribute"], node["job"]) == (31, "none", "4")
         assert node["links"] == data.user_degrees[1] and node["joined"].year == 2020
     assert "age" not in model.graph().nodes[3]
     assert model.item_graph().nodes[1]["genres"] == ["Space", "Crime"]
-    assert sn.bipartite_graph(data).nodes["user", 2] == {"bipartite": 0, "age": 45}
+    assert sn.bipartite_graph(data).nodes["user", 2] == {"bipartite": 0, "age": 45, "job": "0"}
     sn.write_graphml(model.graph(), tmp_path / "users.graphml")
     assert sn.read_graphml(tmp_path / "users.graphml").nodes[2]["age"] == 45

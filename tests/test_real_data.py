@@ -103,3 +103,22 @@ def test_the_commands_on_movielens_1m(real, tmp_path):
         "weight"
     )
     assert (weights != sn.user_adjacency(sn.read_interactions(real / "ml-1m"), k=10)).nnz == 0
+
+
+def test_time_helps_a_real_shop_with_new_items_and_with_repeats(real):
+    lines = pd.read_csv(real / "online-retail" / "online-retail.csv.gz")
+    lines = lines.query("Quantity > 0").dropna(subset="CustomerID")
+    shop = sn.Interactions.from_frame(lines[["CustomerID", "StockCode", "InvoiceDate"]])
+
+    def ndcg(method, repeats):
+        split = sn.splits.by_time(shop, 0.1, repeats=repeats)
+        return sn.evaluate(method, *split, metrics="ndcg")["ndcg"]
+
+    assert ndcg("balanced", False) > 1.25 * ndcg(sn.method(time=False), False)
+    assert ndcg("balanced", False) > 1.25 * ndcg("trending", False)
+    assert ndcg("balanced", True) > 1.1 * ndcg("buy_again", True)
+
+
+def test_dates_change_nothing_on_a_random_split(real):
+    split = sn.splits.holdout(sn.read_interactions(real / "ml-100k" / "u.data"))
+    assert sn.evaluate("balanced", *split).equals(sn.evaluate(sn.method(time=False), *split))

@@ -73,6 +73,9 @@ def node_columns(data: Interactions, kind: str, ids: pd.Index) -> dict[str, Arra
     for name, column in () if table is None else table.items():
         if attribute_kind(column) == "vector":
             continue
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            # As plain numbers, codes would be taken for quantities.
+            column = column.cat.rename_categories(str)
         values = column.astype(object).where(column.notna(), ABSENT)
         is_taken = name in columns or name in _OWN_NODE_ATTRIBUTES
         columns[f"{name}_attribute" if is_taken else str(name)] = as_column(values.tolist())
