@@ -72,6 +72,10 @@ def run(options: argparse.Namespace) -> None:
                 *rest,
             ]
             harness.print_row([f"simnet {line}", _seconds(arguments, folder, 2)])
+        recommend = ["-m", "simnet", "recommend", *data, "-o", "all.csv"]
+        first = _seconds(recommend, folder, 1, NUMBA_CACHE_DIR=f"{folder}/first")
+        later = _seconds(recommend, folder, 2, NUMBA_CACHE_DIR=f"{folder}/first")
+        harness.print_row([f"the first simnet recommend ({first / later:.1f}x a later one)", first])
         cold, warm = (
             _seconds(["-c", _EVERY_KERNEL], folder, 1, NUMBA_CACHE_DIR=folder) for _ in range(2)
         )

@@ -1,6 +1,8 @@
 """Kernels compile once, and no state of their cache costs more than time."""
 
+import gc
 import os
+from contextlib import nullcontext
 from pathlib import Path
 
 import numba
@@ -9,8 +11,9 @@ import pytest
 from reference import run_python
 
 import simnet as sn
-from simnet._engine.kernels import cache
-from simnet._engine.kernels.jit import kernel
+from simnet._engine.kernels import cache, compilers
+from simnet._engine.kernels.jit import helper, kernel
+from simnet._runtime.blocks import ticking
 
 
 def first_doubled(values):
@@ -117,3 +120,36 @@ def test_kernels_compile_once_and_never_for_another_index_type():
     run_python(code, "int32")
     done = run_python(code, "int64")
     assert done.stderr == "" and done.stdout == "False False\n"
+
+
+@helper
+def doubled(value):
+    return 2 * value
+
+
+def first_doubled_by_a_helper(values):
+    return doubled(values[0])
+
+
+def test_a_helper_gets_no_machine_code_of_its_own(folder):
+    assert kernel(first_doubled_by_a_helper)(np.array([7])) == 14
+    [compiled] = doubled.overloads.values()
+    assert "define" not in compiled.library.get_llvm_str()
+
+
+def test_every_pause_to_compile_is_shown(folder, monkeypatch):
+    shown = []
+    monkeypatch.setattr(compilers, "ticking", lambda label, _: nullcontext(shown.append(label)))
+    assert compiles(first_doubled) and compiles(first_tripled) and not compiles(first_tripled)
+    assert len(shown) == 2 and gc.isenabled()
+
+
+@pytest.mark.parametrize("is_wanted", [True, False])
+def test_a_clock_shows_during_work_that_has_no_steps(capsys, is_wanted):
+    sn.configure(progress=is_wanted)
+    with ticking("Quick", 60):
+        pass
+    with ticking("Slow", 0):
+        pass
+    shown = capsys.readouterr().err
+    assert ("Slow: 00:00" in shown) == is_wanted and "Quick" not in shown

@@ -15,7 +15,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from simnet._runtime.options import configure
-from simnet._runtime.progress import note_stream, with_progress
+from simnet._runtime.progress import note_stream, ticking, with_progress
 from simnet._runtime.threads import blas_threads, inside_block, thread_count
 from simnet.errors import TooLargeError
 
@@ -33,6 +33,7 @@ __all__ = [
     "run_blocks",
     "spans",
     "thread_count",
+    "ticking",
     "with_progress",
 ]
 

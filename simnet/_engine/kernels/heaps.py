@@ -59,16 +59,23 @@ def _worse(score: float, tie: int, other_score: float, other_tie: int) -> bool:
 
 @helper
 def _replace_worst(heaps: Heaps, row: int, size: int, score: float, tie: int, item: int) -> None:
-    scores, ties, items = heaps.scores[row], heaps.ties[row], heaps.items[row]
+    scores = heaps.scores[row]
+    ties = heaps.ties[row]
+    items = heaps.items[row]
     at = 0
     while 2 * at + 1 < size:
-        left, right = np.uint64(2 * at + 1), np.uint64(min(2 * at + 2, size - 1))
+        left = np.uint64(2 * at + 1)
+        right = np.uint64(min(2 * at + 2, size - 1))
         child = right if _worse(scores[right], ties[right], scores[left], ties[left]) else left
         if not _worse(scores[child], ties[child], score, tie):
             break
-        scores[at], ties[at], items[at] = scores[child], ties[child], items[child]
+        scores[at] = scores[child]
+        ties[at] = ties[child]
+        items[at] = items[child]
         at = int(np.int64(child))
-    scores[at], ties[at], items[at] = score, tie, item
+    scores[at] = score
+    ties[at] = tie
+    items[at] = item
 
 
 @helper
@@ -86,7 +93,8 @@ def _offer_zeros(
     for entry in entries(block.indptr, row):
         barred[block.indices[entry]] = True
     for item in choice.by_priority:
-        worst, worst_tie = heaps.scores[row, 0], heaps.ties[row, 0]
+        worst = heaps.scores[row, 0]
+        worst_tie = heaps.ties[row, 0]
         if not choice.shuffle and not _worse(worst, worst_tie, 0.0, choice.priority[item]):
             break
         if not barred[item]:
@@ -100,9 +108,11 @@ def best_of_rows(
     block: Rows, users: Array, hidden: Rows, choice: Choice, scratch: Scratch, heaps: Heaps
 ) -> None:
     """Fill the heaps with the best of `block`, whose row r holds all the scores of ``users[r]``."""
-    values, barred = scratch.values, scratch.barred
+    values = scratch.values
+    barred = scratch.barred
     for row in range(len(users)):
-        user, scores = users[row], block.data[block.indptr[row] : block.indptr[row + 1]]
+        user = users[row]
+        scores = block.data[block.indptr[row] : block.indptr[row + 1]]
         columns = block.indices[block.indptr[row] : block.indptr[row + 1]]
         for entry in entries(hidden.indptr, user):
             barred[hidden.indices[entry]] = True
@@ -123,7 +133,8 @@ def best_of_rows(
             bits = lanes.at_least(lanes.load(values, start), floor if floor > 0 else -np.inf)
             while bits:
                 lane, bits = lanes.pop_lowest(bits)
-                slot, score = start + lane, np.float64(values[start + lane])
+                slot = start + lane
+                score = np.float64(values[start + lane])
                 if score > -np.inf and score >= heaps.scores[row, 0]:
                     item = int(np.int64(columns[slot])) if len(block.indices) else slot
                     _offer(heaps, row, user, item, score, choice)
@@ -187,7 +198,10 @@ def sort_heaps(heaps: Heaps) -> None:
     scores, ties, items = heaps
     for row in range(len(scores)):
         for last in range(scores.shape[1] - 1, 0, -1):
-            score, tie, item = scores[row, last], ties[row, last], int(np.int64(items[row, last]))
-            scores[row, last], ties[row, last] = scores[row, 0], ties[row, 0]
+            score = scores[row, last]
+            tie = ties[row, last]
+            item = int(np.int64(items[row, last]))
+            scores[row, last] = scores[row, 0]
+            ties[row, last] = ties[row, 0]
             items[row, last] = items[row, 0]
             _replace_worst(heaps, row, last, score, tie, item)

@@ -9,13 +9,19 @@ import numba
 import numpy as np
 
 from simnet._engine.kernels.cache import KernelCache
+from simnet._engine.kernels.compilers import HelperCompiler, KernelCompiler
 from simnet._typing import Array
 from simnet.errors import SimnetError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+# Numba compiles a helper again for each constant that it is given, unless as ``np.int64(2)``.
+Whole = int | np.int64
 
 # Callers allocate every array. Without reference counts, loops run and compile faster.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+# Rewrites speed up whole-array expressions, which kernels never use.
+_OPTIONS["no_rewrites"] = True
+_HELPER_OPTIONS = {"no_cpython_wrapper": True, "pipeline_class": HelperCompiler, **_OPTIONS}
 
 
 def _refuse_to_interpret(*arguments: Any) -> NoReturn:
@@ -29,22 +35,19 @@ def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
     if numba.config.DISABLE_JIT:
         return cast(Function, _refuse_to_interpret)
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(pipeline_class=KernelCompiler, **_OPTIONS)(function)
     compiled._cache = KernelCache(function)  # where cache=True would put Numba's own
     return cast(Function, compiled)
 
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return cast(
-        Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
-    )
+    return cast(Function, numba.njit(forceinline=True, **_HELPER_OPTIONS)(function))
 
 
 def summing_helper(function: Function) -> Function:
     """Compile a helper that may add in any order, which lets its sums use vector registers."""
-    options = {"no_cpython_wrapper": True, "fastmath": {"reassoc"}, **_OPTIONS}
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, numba.njit(fastmath={"reassoc"}, **_HELPER_OPTIONS)(function))
 
 
 @helper
