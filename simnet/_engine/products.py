@@ -39,7 +39,8 @@ class Operator:
     """A sparse matrix to multiply by. Its transpose is made only if a panel needs it."""
 
     def __init__(self, rows: Rows, columns: Rows | None = None) -> None:
-        self.rows, self.lengths = rows, rows.lengths
+        self.rows = rows
+        self.lengths = rows.lengths
         if columns is not None:
             self.columns = columns
 
@@ -91,7 +92,9 @@ def _typed(rows: Rows, dtype: DTypeLike) -> Rows:
 
 def multiply(block: Block, by: Operator, plus: Rows | None = None) -> Block:
     """``block @ by + plus``, in the operator's precision."""
-    matrix, dtype, height = by.rows, by.rows.data.dtype, block.height
+    matrix = by.rows
+    dtype = matrix.data.dtype
+    height = block.height
     plus = _typed(plus or Rows.empty(height, matrix.width), dtype)
     if isinstance(block, Rows):
         block = _typed(block, dtype)
@@ -108,19 +111,39 @@ def multiply(block: Block, by: Operator, plus: Rows | None = None) -> Block:
 
 def multiply_panel(panel: Panel, by: Operator, plus: Rows, only: Array | None = None) -> Panel:
     """``panel @ by + plus``. If `only` some columns are wanted, the rest hold anything."""
-    matrix, values = by.rows, _blank_panel(by.rows.width, panel.values.dtype)
+    matrix = by.rows
+    values = _blank_panel(matrix.width, panel.values.dtype)
     if only is not None:
         products.pull_panel(panel.values, by.columns, only, values)
     else:
-        budget, filled = int(matrix.size / _PUSH_COST), np.empty(matrix.height, np.int64)
+        budget = int(matrix.size / _PUSH_COST)
+        filled = np.empty(matrix.height, np.int64)
         if not products.push_panel(panel.values, matrix, budget, filled, values):
             products.pull_panel(panel.values, by.columns, np.arange(matrix.width), values)
     products.add_to_panel(plus, values)
     return Panel(values, panel.height)
 
 
+def times_dense(matrix: Rows, dense: Array) -> Array:
+    """``matrix @ dense``, in the precision of `dense`, with 64 of its columns at a time."""
+    matrix = matrix.astype(dense.dtype)
+    every_row = np.arange(matrix.height)
+    panel = _blank_panel(matrix.width, dense.dtype)
+    panel.fill(0)
+    sums = _blank_panel(matrix.height, dense.dtype)
+    product = np.empty((matrix.height, dense.shape[1]), dense.dtype)
+    for first in range(0, dense.shape[1], LANES):
+        count = min(LANES, dense.shape[1] - first)
+        panel[:, :count] = dense[:, first : first + count]
+        products.pull_panel(panel, matrix, every_row, sums)
+        product[:, first : first + count] = sums[:, :count]
+    return product
+
+
 def _scatter(block: Rows, matrix: Rows, plus: Rows, work: int) -> Rows:
-    height, width, dtype = block.height, matrix.width, matrix.data.dtype
+    height = block.height
+    width = matrix.width
+    dtype = matrix.data.dtype
     if block.is_full or plus.is_full or matrix.is_full or _SPARSE_SHARE * work > height * width:
         sums = np.zeros((height, width), dtype)
         products.full_product(_typed(Rows.one_each(np.arange(height), height), dtype), plus, sums)

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-import scipy.sparse as sp
 
+from simnet._engine.factors import Singular, nonnegative_factors, singular_vectors
+from simnet._engine.kernels.lanes import LANES
 from simnet._engine.products import Block
-from simnet._engine.rows import Rows
-from simnet._runtime.blocks import blas_threads, thread_count
+from simnet._engine.rows import Links, Rows
+from simnet._runtime.blocks import blas_threads, thread_count, with_progress
 from simnet._runtime.memory import require_memory
 from simnet._typing import Array
 from simnet.errors import ParameterError, check_count
@@ -25,6 +25,13 @@ from simnet.recommenders.settings import SearchSpace
 _RANKS = (2, 4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)
 # The search stops after this many ranks that are no better.
 _PATIENCE = 2
+# A fit asks for this many more singular vectors than it needs, as the last are less accurate.
+_SPARE_VECTORS = 10
+# NMF's lists settle long before its factors do, and which rank is best settles sooner still.
+_SWEEPS = 100
+_TRIAL_SWEEPS = 25
+# With fewer users and items than this, the threads of BLAS would mostly wait for each other.
+_THREADED_FROM = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +88,10 @@ class FittedNMF(FittedFactors):
         return [Parts("factor", np.arange(len(parts)), parts)]
 
 
+def _blas_threads_for(data: Interactions) -> int:
+    return thread_count() if sum(data.shape) > _THREADED_FROM else 1
+
+
 @dataclass(eq=False, repr=False, kw_only=True)
 class _LowRank(Recommender):
     rank: int | None = None
@@ -96,24 +107,33 @@ class _LowRank(Recommender):
         ranks = [rank for rank in _RANKS if rank <= min(data.shape)]
         return {"rank": ranks} if ranks else {}
 
-    def _factorize(self, links: sp.csr_array, rank: int) -> tuple[Array, Array]:
+    def _factorize(self, links: Links, singular: Singular, sweeps: int) -> tuple[Array, Array]:
         raise NotImplementedError
 
     def _learn(self, training: Training) -> Fitted:
-        return self._at_rank(training.data, self.rank or self._validated_rank(training.data))
+        data = training.data
+        rank = self.rank or self._validated_rank(data)
+        if rank > min(data.shape):
+            raise ParameterError(f"rank must be at most {min(data.shape):,} for this data.")
+        singular = self._singular(data, rank + _SPARE_VECTORS).first(rank)
+        return self._state_from(data, singular, _SWEEPS, np.float64)
 
     def _restore(self, data: Interactions, stored: Stored) -> Fitted:
         return self._state_type(data, stored["users"], stored["items"])
 
-    def _at_rank(self, data: Interactions, rank: int) -> Fitted:
-        if rank > min(data.shape):
-            raise ParameterError(f"rank must be at most {min(data.shape):,} for this data.")
-        require_memory(48 * rank * sum(data.shape), f"Factors of rank {rank:,}", "Lower the rank.")
-        import sklearn.decomposition  # noqa: F401  # only a loaded library's threads can be limited
+    def _singular(self, data: Interactions, rank: int) -> Singular:
+        """At least `rank` singular vectors. Both methods start from them."""
+        needed = 48 * max(rank, LANES) * sum(data.shape)
+        require_memory(needed, "This factorisation", "Lower the rank, or sample the users.")
+        with blas_threads(_blas_threads_for(data)):
+            return singular_vectors(data.links, rank, self.seed)
 
-        with blas_threads(thread_count()):
-            users, items = self._factorize(data.links.rows.to_csr(), rank)
-        return self._state_type(data, users, np.ascontiguousarray(items))
+    def _state_from(
+        self, data: Interactions, singular: Singular, sweeps: int, dtype: type
+    ) -> Fitted:
+        with blas_threads(_blas_threads_for(data)):
+            users, items = self._factorize(data.links, singular, sweeps)
+        return self._state_type(data, users.astype(dtype, "C"), items.astype(dtype, "C"))
 
     def _validated_rank(self, data: Interactions) -> int:
         """The rank whose lists find the most of a held-out tenth of the training links."""
@@ -122,8 +142,14 @@ class _LowRank(Recommender):
             return 1
         held_out = HeldOut(data, self.seed)
         gains: list[float] = []
-        for rank in ranks:
-            gains.append(held_out.gain(self._at_rank(held_out.train, rank)))
+        singular = self._singular(held_out.train, ranks[0])
+        for rank in with_progress(ranks, len(ranks), "Choosing the rank"):
+            if rank > len(singular.values):
+                singular = self._singular(held_out.train, rank)
+            trial = self._state_from(
+                held_out.train, singular.first(rank), _TRIAL_SWEEPS, np.float32
+            )
+            gains.append(held_out.gain(trial))
             if len(gains) - np.argmax(gains) > _PATIENCE:
                 break
         return int(ranks[int(np.argmax(gains))])
@@ -149,11 +175,8 @@ class SVD(_LowRank):
 
     _state_type = FittedSVD
 
-    def _factorize(self, links: sp.csr_array, rank: int) -> tuple[Array, Array]:
-        from sklearn.utils.extmath import randomized_svd
-
-        *_, items = randomized_svd(links, rank, n_iter=7, random_state=self.seed % 2**32)
-        return links @ items.T, items
+    def _factorize(self, links: Links, singular: Singular, sweeps: int) -> tuple[Array, Array]:
+        return singular.left * singular.values, singular.right.T
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -177,11 +200,5 @@ class NMF(_LowRank):
 
     _state_type = FittedNMF
 
-    def _factorize(self, links: sp.csr_array, rank: int) -> tuple[Array, Array]:
-        from sklearn import decomposition, exceptions
-
-        seed = self.seed % 2**32
-        model = decomposition.NMF(rank, init="nndsvd", tol=1e-3, max_iter=100, random_state=seed)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", exceptions.ConvergenceWarning)  # lists settle sooner
-            return model.fit_transform(links), model.components_
+    def _factorize(self, links: Links, singular: Singular, sweeps: int) -> tuple[Array, Array]:
+        return nonnegative_factors(links, singular, sweeps)

@@ -62,6 +62,7 @@ def _prefetch_rows(block: Rows, row: int, matrix: Rows) -> None:
 def _add_row_and_list(
     matrix: Rows, row: int, factor: Any, sums: Array, found: Array, count: int
 ) -> int:
+    """`add_row` for a sparse matrix, which adds to `found` each column whose sum was 0."""
     has_data = len(matrix.data) > 0
     for entry in entries(matrix.indptr, row):
         column = matrix.indices[entry]
@@ -83,11 +84,13 @@ def sparse_product(block: Rows, matrix: Rows, plus: Rows, sums: Array, out: Rows
         _prefetch_rows(block, row, matrix)
         listed = _add_row_and_list(plus, row, np.float32(1), sums, out.indices, first)
         for entry in entries(block.indptr, row):
-            source, factor = block.indices[entry], block.data[entry]
+            source = block.indices[entry]
+            factor = block.data[entry]
             listed = _add_row_and_list(matrix, source, factor, sums, out.indices, listed)
         for slot in range(np.uint64(first), np.uint64(listed)):
             column = out.indices[slot]
-            out.indices[np.uint64(written)], out.data[np.uint64(written)] = column, sums[column]
+            out.indices[np.uint64(written)] = column
+            out.data[np.uint64(written)] = sums[column]
             written += sums[column] != 0  # a sum that passed through 0 is listed twice
             sums[column] = 0
         out.indptr[row + 1] = written
