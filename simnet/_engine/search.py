@@ -23,20 +23,25 @@ _BUFFER_ENTRIES = 2**20
 
 
 class SimilaritySearch:
-    """Compares rows of links, known or new, with every row of one binary matrix."""
+    """Compares rows of links, known or new, with every row of one binary matrix.
 
-    def __init__(self, links: Links, formula: Formula) -> None:
+    With `listed`, a part of ``links.columns``, `nearest` counts only the links in that part.
+    """
+
+    def __init__(self, links: Links, formula: Formula, listed: Rows | None = None) -> None:
         self.links = links
+        self._holders = (links.columns if listed is None else listed).indices
         self.formula = formula
         self._size = links.rows.height
         item_degrees = links.columns.lengths
-        self._weights = formula.item_weight(np.maximum(item_degrees, 1).astype(np.float64))
-        self._is_weighted = bool((self._weights != 1).any())
+        self.weights = formula.item_weight(np.maximum(item_degrees, 1).astype(np.float64))
+        self._is_weighted = bool((self.weights != 1).any())
 
         # Each user has one bit of a word, so their arrays are padded to whole words.
         words = _rounded_up(self._size, LANES)
         self._other_terms = np.ones(words * LANES)
         self._other_terms[: self._size] = self._terms(links.rows, formula.other_term)
+        self.totals = self._other_terms[: self._size]
         is_product = formula.shared_discount == overlap.PRODUCT
         self._others = 1 / self._other_terms if is_product else self._other_terms
         self._scales = np.empty(0, np.uint16)
@@ -45,13 +50,17 @@ class SimilaritySearch:
             self._scales, self._unit = _scales(links.rows.lengths, self._other_terms)
 
         share = _WEIGHTED_BIT_SET_SHARE if self._is_weighted else _BIT_SET_SHARE
-        is_popular = item_degrees * share > self._size
+        is_popular = (item_degrees * share > self._size) & (listed is None)
         self._popular = int(is_popular.sum())
         bit_start = (np.cumsum(is_popular) - 1) * words
         self._bit_start = np.where(is_popular, bit_start, -1).astype(np.int64)
         self._bits = np.zeros(self._popular * words, np.uint64)
         overlap.fill_bits(links.columns, self._bit_start, self._bits)
 
+        if listed is not None:  # short lists touch few rows, so shards would only cost time
+            self._shard_rows = words * LANES
+            self._bounds = [listed.indptr[:-1], listed.indptr[1:]]
+            return
         # Each shard holds a number for every item, and those must not outgrow the links.
         most_shards = links.rows.size // (links.rows.width + 1)
         shards = max(min(_rounded_up(self._size, _SHARD_ROWS), most_shards), 1)
@@ -62,12 +71,12 @@ class SimilaritySearch:
         rows = slice(number * self._shard_rows, (number + 1) * self._shard_rows)
         return overlap.Shard(
             first=rows.start,
-            holders=self.links.columns.indices,
+            holders=self._holders,
             starts=self._bounds[number],
             stops=self._bounds[number + 1],
             bit_start=self._bit_start,
             bits=self._bits[rows.start // LANES :],
-            weights=self._weights,
+            weights=self.weights,
             is_weighted=self._is_weighted,
             totals=self._other_terms[rows],
             others=self._others[rows],
@@ -79,7 +88,7 @@ class SimilaritySearch:
     def _terms(self, rows: Rows, term: Callable[[Array], Array]) -> Array:
         degrees = rows.lengths.astype(np.float64)
         if self.formula.weighted_degrees and self._is_weighted:
-            degrees = rows.with_data(self._weights[rows.indices]).row_sums()
+            degrees = rows.with_data(self.weights[rows.indices]).row_sums()
         return term(np.where(degrees > 0, degrees, 1.0))
 
     def _scratch(self, k: int) -> overlap.Scratch:
@@ -148,7 +157,7 @@ class SimilaritySearch:
 
     def between(self, queries: Rows, pairs: Rows) -> Array:
         """The similarity of each entry (query, row) of `pairs`."""
-        values = _pair_sums(queries, pairs, self.links.rows, self._weights)
+        values = _pair_sums(queries, pairs, self.links.rows, self.weights)
         own = np.repeat(self._terms(queries, self.formula.own_term), pairs.lengths)
         other = self._other_terms[pairs.indices]
         overlap.to_similarities(values, own, other, self.formula.shared_discount)

@@ -12,7 +12,8 @@ from simnet._engine.formula import Formula
 from simnet._engine.pruning import best_entries
 from simnet._engine.rows import Rows
 from simnet._engine.search import SimilaritySearch
-from simnet._runtime.blocks import run_blocks, spans
+from simnet._engine.shortlist import ShortlistSearch, shortlist_search
+from simnet._runtime.blocks import run_blocks, spans, ticking
 from simnet._runtime.memory import fits, require_memory
 from simnet._typing import Array
 from simnet.errors import NoEdgeError
@@ -38,13 +39,21 @@ _SAMPLE_ROWS = 64
 _PAIRS_PER_BLOCK = 2**26
 # Up to this many rows, sharing the work out costs more than it saves.
 _ONE_BLOCK = 384
+_FEWEST_TALL_BLOCKS = 48
+_SHORTLISTED_ROWS = 2048
 _CUT_ROWS = 2048
 
 
 class NetworkBuilder:
-    """The network of a rule on the users or the items of `data`, whole or a few rows at a time."""
+    """The network of a rule on the users or the items of `data`, whole or a few rows at a time.
 
-    def __init__(self, data: Interactions, kind: str, rule: NetworkRule) -> None:
+    With `may_shortlist`, a rule that only keeps the k nearest may miss some of them on large data.
+    """
+
+    def __init__(
+        self, data: Interactions, kind: str, rule: NetworkRule, *, may_shortlist: bool = False
+    ) -> None:
+        self._may_shortlist = may_shortlist
         self.kind = kind
         self.ids = ids_of(data, kind)
         self.links = links_of(data, kind)
@@ -60,6 +69,19 @@ class NetworkBuilder:
             return SimilaritySearch(self.links, self.formula)
         return FunctionSearch(self.links, self.formula)
 
+    @cached_property
+    def shortlist(self) -> ShortlistSearch | None:
+        """The search that stands in for the exact one, if any does."""
+        if self._may_shortlist and self.k and isinstance(self.search, SimilaritySearch):
+            with ticking("Preparing the search"):
+                return shortlist_search(self.search, self.k)
+        return None
+
+    def _prepare(self) -> None:
+        """Make the searches once, before the blocks are shared out."""
+        _ = self.search
+        _ = self.shortlist
+
     def nearest(self, links: Rows, selves: Array | None = None) -> Rows:
         """The similarities that these rows of links keep. Newcomers have no `selves`."""
         rule = self.rule
@@ -69,19 +91,25 @@ class NetworkBuilder:
 
     def rows(self, positions: Array) -> Rows:
         """The similarities that the members at these positions keep."""
+        if self.shortlist is not None:
+            return self.shortlist.rows(positions)
         return self.nearest(self.links.rows.take(positions), positions)
 
     def rows_in_blocks(self, positions: Array) -> Rows:
         """`rows`, for many members."""
         blocks = [positions[span] for span in spans(len(positions), self._block_height())]
-        _ = self.search  # made once, before the blocks are shared out
+        self._prepare()
         parts = list(run_blocks(NetworkBuilder.rows, self, blocks, "Similarities"))
         return Rows.stack(parts or [Rows.empty(0, self.size)])
 
     def _block_height(self) -> int:
         if self.size <= _ONE_BLOCK:
             return self.size
-        return int(np.clip(_PAIRS_PER_BLOCK // self.size, 64, 256))
+        if self.shortlist is not None:
+            return _SHORTLISTED_ROWS
+        # Large blocks hold the GIL less, but there must be enough of them for every thread.
+        tallest = int(np.clip(self.size // _FEWEST_TALL_BLOCKS, 256, 1024))
+        return int(np.clip(_PAIRS_PER_BLOCK // self.size, 64, tallest))
 
     def sample(self, most: int) -> Rows:
         """The similarities that up to `most` evenly spaced members keep."""
@@ -175,12 +203,14 @@ class NetworkBuilder:
             self.require_room(ARRAY_BYTES_PER_EDGE)
         count = self.size if members is None else len(members)
         blocks = spans(count, self._block_height())
-        _ = self.search  # made once, before the blocks are shared out
+        self._prepare()
         shared = (self, weighted, members)
         return Rows.stack(list(run_blocks(_build_block, shared, blocks, "Similarities")))
 
     def _covers(self, other: NetworkBuilder) -> bool:
         """Whether this network has every edge of the `other`, with the same similarity."""
+        if self.shortlist is not None or other.shortlist is not None:
+            return self.rule == other.rule and self._may_shortlist == other._may_shortlist
         return (
             self.formula == other.formula
             and self.rule.self_loops == other.rule.self_loops

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import numpy as np
+import scipy.sparse as sp
 
 from simnet._engine.kernels import ridge
-from simnet._engine.kernels.lanes import LANES
 from simnet._engine.pruning import best_entries
+from simnet._engine.regression import regressed
 from simnet._engine.rows import Rows
-from simnet._runtime.blocks import run_blocks, spans
+from simnet._runtime.blocks import ticking
 from simnet._typing import Array
 from simnet.interactions.data import Interactions
 from simnet.networks.builder import NetworkBuilder
@@ -21,7 +22,6 @@ from simnet.recommenders.layer import Layer
 ITEM_RULE = NetworkRule(k=ridge.MOST_NEIGHBORS, idf=0.25)
 _BALANCING_ROUNDS = 10
 _BYTES_PER_NEAREST_USER = 80
-_ITEMS_PER_BLOCK = 128
 
 
 def user_rule(k: int) -> NetworkRule:
@@ -35,24 +35,30 @@ def balanced_network(data: Interactions, k: int, work: SharedWork) -> Network:
     Nodes carry what a newcomer needs in order to join: ``balance``, by which their weights were
     multiplied, and ``floor``, the least weight before balancing that gets among their nearest.
     """
-    builder = NetworkBuilder(data, "user", user_rule(k))
+    builder = NetworkBuilder(data, "user", user_rule(k), may_shortlist=True)
     builder.require_room(_BYTES_PER_NEAREST_USER)
     nearest = builder.weights(work, allow_empty=True)
     has_any = nearest.lengths > 0
     floor = np.zeros(nearest.height)
     floor[has_any] = np.minimum.reduceat(nearest.data, nearest.indptr[:-1][has_any])
     floor[nearest.lengths < k] = 0
-    weights = nearest.both_ways().to_csr()
-    del nearest
+    with ticking("Balancing"):
+        weights = nearest.both_ways().to_csr()
+        del nearest
+        balance = _balance(weights)
+    record = rule_record(builder.rule) | {"layer": "balanced", "kind": "user"}
+    return Network(data.users, weights, False, record, {"balance": balance, "floor": floor})
 
-    balance = np.ones(len(data.users))
+
+def _balance(weights: sp.csr_array) -> Array:
+    """Scale the symmetric `weights` in place to even strengths. Returns each user's factor."""
+    balance = np.ones(weights.shape[0])
     for _ in range(_BALANCING_ROUNDS):
         strengths = balance * (weights @ balance)
         balance /= np.sqrt(np.where(strengths > 0, strengths, 1))
     # The two factors are multiplied first, so that both directions round alike.
     weights.data *= balance.repeat(np.diff(weights.indptr)) * balance[weights.indices]
-    record = rule_record(builder.rule) | {"layer": "balanced", "kind": "user"}
-    return Network(data.users, weights, False, record, {"balance": balance, "floor": floor})
+    return balance
 
 
 def newcomer_edges(layer: Layer, links: Rows) -> Rows:
@@ -90,8 +96,9 @@ def renewed_user_rows(builder: NetworkBuilder, users: Array, balance: Array) -> 
 
 def fitted_item_network(data: Interactions, penalty: float, work: SharedWork) -> Network:
     """For each item, the weights with which its nearest items best predict it."""
-    nearest = NetworkBuilder(data, "item", ITEM_RULE).weights(work, allow_empty=True)
-    weights = _regressed(data, np.arange(len(data.items)), nearest, penalty)
+    builder = NetworkBuilder(data, "item", ITEM_RULE, may_shortlist=True)
+    nearest = builder.weights(work, allow_empty=True)
+    weights = regressed(np.arange(len(data.items)), nearest, data.links.columns, penalty)
     record = {"layer": "fitted", "penalty": penalty, "kind": "item"}
     return Network(data.items, weights.to_csr(), True, record)
 
@@ -99,25 +106,7 @@ def fitted_item_network(data: Interactions, penalty: float, work: SharedWork) ->
 def renewed_item_rows(data: Interactions, items: Array, penalty: float) -> Rows:
     """These items' rows of `fitted_item_network`."""
     nearest = NetworkBuilder(data, "item", ITEM_RULE).rows_in_blocks(items)
-    return _regressed(data, items, nearest, penalty)
-
-
-def _regressed(data: Interactions, items: Array, nearest: Rows, penalty: float) -> Rows:
-    shared = (items, nearest, data.links.columns, penalty)
-    blocks = run_blocks(_fit_block, shared, spans(len(items), _ITEMS_PER_BLOCK), "Item weights")
-    weights = np.concatenate([np.empty(0), *blocks])
-    return nearest.with_data(weights).keep(weights > 0)
-
-
-def _fit_block(shared: tuple[Array, Rows, Rows, float], span: slice) -> Array:
-    items, all_nearest, fans, penalty = shared
-    nearest = all_nearest.take(np.arange(span.start, span.stop))
-    seen = np.zeros(fans.width, np.uint64)
-    members = np.empty(LANES, np.uint32)
-    gram = np.zeros((LANES, LANES), np.float32)
-    weights = np.empty(nearest.size, np.float32)
-    ridge.fit_weights(items[span], nearest, fans, penalty, seen, members, gram, weights)
-    return weights
+    return regressed(items, nearest, data.links.columns, penalty)
 
 
 def balanced_layers(

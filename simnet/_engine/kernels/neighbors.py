@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from simnet._engine.kernels.jit import entries, helper, kernel
+from simnet._engine.kernels.jit import Whole, entries, helper, kernel
 from simnet._engine.kernels.lanes import LANES
 from simnet._engine.kernels.overlap import Scratch, Shard, contenders, similarity_of
 from simnet._engine.kernels.selection import append_positions, cut_and_ties, key_of, least_to_beat
@@ -23,7 +23,7 @@ def _makes_cut(value: float, is_self: bool, cut: int, ties: int) -> tuple[bool, 
 
 @helper
 def _write_kept(
-    rows: Array, values: Array, first: int, itself: int, cut: int, ties: int, out: Rows, at: int
+    rows: Array, values: Array, first: Whole, itself: int, cut: int, ties: int, out: Rows, at: int
 ) -> tuple[int, int]:
     """Write the entries that make the cut to `out`, from `at`. Returns the new `ties` and `at`."""
     for slot in range(len(rows)):

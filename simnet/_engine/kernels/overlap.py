@@ -21,9 +21,11 @@ MOST_IN_TWO_BYTES = 2**16 - 1
 _TINY = float(np.finfo(np.float64).tiny)
 _BELOW_ROUNDING = 1 - 2.0**-48
 # An entry of an inverted list costs as much as this many rows of a pass over the whole shard.
-OVERLAPPING_COST = 3
+_OVERLAPPING_COST = 3
 # The same, where that pass only screens counts.
 _SCREENED_COST = 50
+# Finding a column in a row by bisection costs as much as reading this many.
+_LOOK_UP_COST = 64
 
 
 class Shard(NamedTuple):
@@ -238,7 +240,7 @@ def contenders(
     else:
         count = size
         others = shard.others
-        is_listed = OVERLAPPING_COST * work < size
+        is_listed = _OVERLAPPING_COST * work < size
         if is_listed:
             count = _share_with_overlapping(columns, shard, scratch)
             others = scratch.shortlist
@@ -258,21 +260,44 @@ def contenders(
     return count, not is_listed
 
 
+@helper
+def _has(ascending: Array, wanted: int) -> bool:
+    low = 0
+    high = len(ascending)
+    while high - low > 1:
+        middle = (low + high) // 2
+        if ascending[middle] <= wanted:
+            low = middle
+        else:
+            high = middle
+    return bool(ascending[low] == wanted)
+
+
 @kernel
 def pair_sums(
     queries: Rows, pairs: Rows, links: Rows, weights: Array, scratch: Array, out: Array
 ) -> None:
     """For each entry (query, row) of `pairs`, add the weights of the columns that both have."""
     for query in range(len(pairs.indptr) - 1):
-        for entry in entries(queries.indptr, query):
-            scratch[queries.indices[entry]] = weights[queries.indices[entry]]
+        own = queries.indices[queries.indptr[query] : queries.indptr[query + 1]]
+        for column in own:
+            scratch[column] = weights[column]
         for pair in entries(pairs.indptr, query):
+            lanes.prefetch(links.indices, links.indptr[pairs.indices[pair]])
+        for pair in entries(pairs.indptr, query):
+            row = pairs.indices[pair]
+            others = links.indices[links.indptr[row] : links.indptr[row + 1]]
             total = 0.0
-            for entry in entries(links.indptr, pairs.indices[pair]):
-                total += scratch[links.indices[entry]]
+            if len(others) > _LOOK_UP_COST * len(own):
+                for column in own:
+                    if _has(others, column):
+                        total += weights[column]
+            else:
+                for column in others:
+                    total += scratch[column]
             out[pair] = total
-        for entry in entries(queries.indptr, query):
-            scratch[queries.indices[entry]] = 0.0
+        for column in own:
+            scratch[column] = 0.0
 
 
 @kernel

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from simnet._engine.kernels import lanes
-from simnet._engine.kernels.jit import helper
+from simnet._engine.kernels.jit import Whole, helper
 from simnet._engine.kernels.lanes import LANES
 from simnet._typing import Array
 
@@ -64,7 +64,7 @@ def _count_at_least(keys: Array, count: int, floor: int) -> int:
 
 
 @helper
-def cut_key(keys: Array, count: int, wanted: int, rounds: int) -> int:
+def cut_key(keys: Array, count: int, wanted: int, rounds: Whole) -> int:
     """Bisect for a key that exactly `wanted` of the keys reach, or else the highest that more do.
 
     No key is negative. If the `rounds` of eight halvings run out first, it errs low.
@@ -76,7 +76,7 @@ def cut_key(keys: Array, count: int, wanted: int, rounds: int) -> int:
         lowest = high
         highest = low
         for slot in range(count):
-            key = np.int64(keys[slot])
+            key = int(np.int64(keys[slot]))
             lowest = min(lowest, key if key >= low else high)
             highest = max(highest, key if key <= high else low)
         low = lowest
