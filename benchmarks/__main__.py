@@ -1,9 +1,10 @@
-"""``python -m benchmarks [SUITE]... [--data NAME]... [--only WORD]``."""
+"""``python -m benchmarks [SUITE]... [--data NAME]... [--only WORD] [--older FOLDER]``."""
 
 import argparse
 import importlib
 import os
 import platform
+from pathlib import Path
 
 SUITES = (
     "peers",
@@ -19,6 +20,8 @@ SUITES = (
     "dated",
     "content",
     "scale",
+    "shapes",
+    "release",
     "netflix",
 )
 
@@ -29,6 +32,7 @@ def main() -> None:
     parser.add_argument("--data", action="append", help="a data set; by default all of the suite's")
     parser.add_argument("--only", default="", help="only the cases whose name holds this word")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
+    parser.add_argument("--older", type=Path, help="an older checkout, for the suite release")
     options = parser.parse_args()
     if unknown := set(options.suites) - set(SUITES):
         parser.error(f"unknown suite {unknown.pop()}; choose from {', '.join(SUITES)}")

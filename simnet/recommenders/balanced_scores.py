@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from simnet._engine import blending
 from simnet._engine.kernels import blend
-from simnet._engine.kernels.lanes import LANES
 from simnet._engine.products import Block
-from simnet._engine.rows import Rows
+from simnet._engine.rows import ALL_ONES, Rows, offsets
+from simnet._engine.top_n import ListRule
+from simnet._runtime.blocks import run_blocks, spans, ticking
 from simnet._typing import Array
 from simnet.interactions.data import Interactions
 from simnet.recommenders.balanced_layers import newcomer_edges
@@ -30,6 +34,8 @@ SECOND_STEP_SOURCES = 100
 # each part's share is multiplied by the user's links over the median user's, to these powers.
 _ACTIVITY_POWERS = np.array([0, 0.3, -0.75, 0.3, 0, -0.5])
 _NO_VALUES = np.empty(0, np.float32)
+_USERS_PER_TASK = 256
+_SPARSE_BLOCK = 64
 
 
 class BalancedSettings(NamedTuple):
@@ -65,15 +71,6 @@ class Staleness(NamedTuple):
     fitted_links: int
     users: Array  # how many of each one's links have changed since their edges were found
     items: Array
-
-
-class _Blend(NamedTuple):
-    """Some users' scores, and how they came about."""
-
-    scores: Array
-    users: blend.Users
-    factors: Array  # of each user's parts
-    sources: Array  # where the last user's second step left from
 
 
 @dataclass(frozen=True, eq=False)
@@ -186,16 +183,13 @@ class FittedBalancedWalk(Fitted):
         edges = edges.as_shares().astype(np.float32)
         return blend.Users(edges, query.links, recent.astype(np.float32), shares)
 
-    def _blend(self, query: Query) -> _Blend:
-        users = self.kernel_users(query)
-        height = query.links.height
-        width = query.links.width
-        scratch = blend.make_scratch(self.model, users)
-        factors = np.zeros((height, blend.POPULARITY), np.float32)
-        scores = np.empty(height * width + LANES, np.float32)
-        sources = blend.blend(self.model, users, scratch, factors, scores)
-        rows = scores[:-LANES].reshape(height, width)
-        return _Blend(rows, users, factors, scratch.found[:sources])
+    @cached_property
+    def _is_sparse(self) -> bool:
+        return blending.is_sparse(self.model, self.users.weights.size)
+
+    def _scales(self, users: blend.Users) -> blend.Scales:
+        scores = blending.sparse_scores if self._is_sparse else blending.full_scores
+        return scores(self.model, users)[1]
 
     def _repeats_for(self, query: Query) -> tuple[Repeats, Array]:
         """The chances that hold for these users, and the users' rows in them."""
@@ -206,23 +200,65 @@ class FittedBalancedWalk(Fitted):
         purchases = history_timeline(self.data, query, known.now - known.window)
         return Repeats.of(purchases, known.coefficients, known.window, known), np.zeros(1, np.int64)
 
+    def _repeat_scores(self, query: Query) -> Rows | None:
+        """The scores of taking items again, which replace the others."""
+        if self.repeats is None or not query.links.size:
+            return None
+        repeats, rows = self._repeats_for(query)
+        chances = repeats.chances.take(rows)
+        return chances.with_data(self.settings.repeats * chances.data)
+
     def score(self, query: Query) -> Block:
-        scores = self._blend(query).scores
+        users = self.kernel_users(query)
+        if self._is_sparse and self.timing is None and self.repeats is None:
+            return blending.sparse_scores(self.model, users)[0]
+        scores, _ = blending.full_scores(self.model, users)
         self.put_repeats(query, scores)
         return Rows.from_dense(scores)
 
     def put_repeats(self, query: Query, scores: Array) -> None:
         """Replace the users' scores for their own items by those of taking them again."""
-        if self.repeats is not None and query.links.size:
-            repeats, rows = self._repeats_for(query)
-            chances = repeats.chances.take(rows)
-            scores[chances.row_numbers(), chances.indices] = self.settings.repeats * chances.data
+        again = self._repeat_scores(query)
+        if again is not None:
+            scores[again.row_numbers(), again.indices] = again.data
+
+    def lists(
+        self, users: Array, rule: ListRule, *, is_local: bool = True
+    ) -> Iterator[tuple[Array, Array]]:
+        if not self._is_sparse:
+            return super().lists(users, rule, is_local=is_local)
+        # With time, an item that no part reaches still scores, in the same order for everyone.
+        unreached = rule.choice.by_priority[:0]
+        if self.timing is not None:
+            allowed = rule.choice.by_priority
+            scores = self.model.popularity[allowed] * self.model.multipliers[allowed]
+            unreached = allowed[np.argsort(-scores, kind="stable")]
+        blocks = [users[span] for span in spans(len(users), _USERS_PER_TASK)]
+        shared = (self, rule, unreached.astype(np.uint32))
+        return run_blocks(_sparse_lists, shared, blocks, "Recommending")
+
+    @cached_property
+    def _by_item(self) -> blending.ByItem:
+        """Made on first use, which takes about as long as everyone's lists."""
+        everyone = np.arange(len(self.data.users))
+        blocks = [everyone[span] for span in spans(len(everyone), _USERS_PER_TASK)]
+        factors, cuts = zip(*run_blocks(_scales_of, self, blocks, "Scoring"), strict=True)
+        scales = blend.Scales(np.concatenate(factors), np.concatenate(cuts))
+        with ticking("Scoring"):
+            users = self.kernel_users(Query.of_users(self.data, everyone))
+            return blending.ByItem.of(self.model, self.data.links, users, scales)
+
+    def item_scores(self, item: int) -> Array:
+        scores = self._by_item.scores(item)
+        if self.repeats is not None:
+            again = self.repeats.chances.keep(self.repeats.chances.indices == item)
+            scores[again.row_numbers()] = self.settings.repeats * again.data
+        return scores
 
     def explain(self, query: Query, item: int) -> list[Parts]:
         if self.repeats is not None and item in query.links.indices:
             return [self._explain_repeat(query, item)]
-        _, users, factors, sources = self._blend(query)
-        parts = self._parts(users, factors[0], sources, item)
+        parts = self._parts(self.kernel_users(query), item)
         if self.timing is None:
             return parts
         # The trend multiplies the whole score. Its part is what that adds, or takes away.
@@ -234,8 +270,9 @@ class FittedBalancedWalk(Fitted):
         reason = wording.trend(momentum, trend)
         return [*parts, Parts("trend", np.array([item]), np.array([added]), [reason])]
 
-    def _parts(self, users: blend.Users, factors: Array, sources: Array, item: int) -> list[Parts]:
+    def _parts(self, users: blend.Users, item: int) -> list[Parts]:
         model = self.model
+        (factors,), (cut,) = self._scales(users)
         edges = users.edges
         has_item = np.isin(edges.indices, self.data.links.columns.row(item))
         discount = model.discount[item] if len(model.discount) else 1.0
@@ -243,8 +280,12 @@ class FittedBalancedWalk(Fitted):
 
         own = users.links.indices
         from_own = model.from_items.take(own)
+        # Added up in the kernels' precision and order, to meet the cut as it did there.
+        first_step = np.ones(len(own), np.float32) @ from_own.to_csr()
+        first_step[own] = 0
+        sources = np.flatnonzero(first_step >= cut)
         from_sources = np.zeros(from_own.width)
-        from_sources[sources] = model.from_items.take(sources.astype(np.int64)).column(item)
+        from_sources[sources] = model.from_items.take(sources).column(item)
         by_own_item = factors[blend.OWN_ITEMS] * from_own.column(item)
         by_own_item += factors[blend.SECOND_STEP] * from_own.scale_columns(from_sources).row_sums()
         parts = [Parts("user", edges.indices, by_neighbor), Parts("item", own, by_own_item)]
@@ -273,3 +314,38 @@ class FittedBalancedWalk(Fitted):
         return Parts(
             "repeat", np.array([item]), np.array([self.settings.repeats * chance]), [reason]
         )
+
+
+def _scales_of(fitted: FittedBalancedWalk, users: Array) -> blend.Scales:
+    blocks = [users[span] for span in spans(len(users), fitted.block_height())]
+    queries = [Query.of_users(fitted.data, block) for block in blocks]
+    factors, cuts = zip(
+        *(fitted._scales(fitted.kernel_users(query)) for query in queries), strict=True
+    )
+    return blend.Scales(np.concatenate(factors), np.concatenate(cuts))
+
+
+def _sparse_lists(
+    shared: tuple[FittedBalancedWalk, ListRule, Array], users: Array
+) -> tuple[Array, Array]:
+    """Lists from the items that the parts reach, and from enough of the best `unreached`."""
+    fitted, rule, unreached = shared
+    width = len(fitted.data.items)
+    lists = []
+    for span in spans(len(users), _SPARSE_BLOCK):
+        block = users[span]
+        query = Query.of_users(fitted.data, block)
+        # A hidden item takes no place, and the user's own may get another score.
+        passed_over = rule.hidden.take(block).lengths + query.links.lengths
+        counts = np.minimum(rule.length + passed_over, len(unreached))
+        also = Rows(
+            offsets(counts),
+            np.concatenate([unreached[:count] for count in counts]),
+            ALL_ONES,
+            width,
+        )
+        again = fitted._repeat_scores(query)
+        scores, _ = blending.sparse_scores(fitted.model, fitted.kernel_users(query), also, again)
+        lists.append(rule.best(scores, block))
+    items, values = zip(*lists, strict=True)
+    return np.concatenate(items), np.concatenate(values)

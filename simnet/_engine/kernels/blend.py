@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simnet._engine.kernels import lanes
+from simnet._engine.kernels import lanes, selection
 from simnet._engine.kernels.jit import entries, helper, kernel, summing_helper
 from simnet._engine.kernels.lanes import LANES
 from simnet._engine.kernels.products import add_row
-from simnet._engine.kernels.selection import cut_key, lower_bound
 from simnet._engine.rows import Rows
 from simnet._typing import Array
 
@@ -49,6 +48,17 @@ class Scratch(NamedTuple):
     found: Array
 
 
+class Scales(NamedTuple):
+    """What a user's scores depend on beyond their links, with a row for each user."""
+
+    factors: Array  # that scale each part to its share
+    cuts: Array  # the least first-step score of an item that the second step leaves from
+
+    @classmethod
+    def blank(cls, height: int) -> Scales:
+        return cls(np.zeros((height, POPULARITY), np.float32), np.zeros(height, np.float32))
+
+
 def make_scratch(model: Model, users: Users) -> Scratch:
     """Working arrays for these users."""
     parts = POPULARITY if len(model.multipliers) else RECENT_ITEMS
@@ -59,12 +69,13 @@ def make_scratch(model: Model, users: Users) -> Scratch:
         own_scores=np.empty((parts, users.links.lengths.max()), np.float32),
         shortlist=shortlist,
         keys=shortlist.view(np.int32),
-        found=np.empty(padded, np.uint32),
+        found=np.empty(padded + LANES, np.uint32),
     )
 
 
 @summing_helper
-def _length(values: Array) -> float:
+def length_of(values: Array) -> float:
+    """The Euclidean length."""
     total = np.float32(0)
     for slot in range(len(values)):
         total += values[slot] * values[slot]
@@ -79,19 +90,18 @@ def _set_aside(scores: Array, own: Array, kept: Array) -> None:
 
 
 @helper
-def _strongest(scores: Array, wanted: int, scratch: Scratch) -> int:
-    """List the columns of the `wanted` highest positive scores, and any that tie with the last."""
-    shortlist, keys, found = scratch.shortlist, scratch.keys, scratch.found
-    floor = np.float32(max(lower_bound(scores, len(scores), wanted, shortlist, keys), 1e-30))
-    count = 0
-    for start in range(0, len(scores), LANES):
-        bits = lanes.at_least(lanes.load(scores, start), floor)
-        while bits:
-            lane, bits = lanes.pop_lowest(bits)
-            found[count] = start + lane
-            shortlist[count] = scores[start + lane]
-            count += 1
-    cut = cut_key(keys, count, wanted, 64) if count > wanted else 0
+def strongest(scores: Array, wanted: int, scratch: Scratch) -> int:
+    """List the places of the `wanted` highest positive scores, and any that tie with the last."""
+    shortlist = scratch.shortlist
+    keys = scratch.keys
+    found = scratch.found
+    floor = max(selection.lower_bound(scores, len(scores), wanted, shortlist, keys), 1e-30)
+    count = selection.positions_at_least(scores, len(scores), floor, found)
+    for slot in range(count):
+        shortlist[slot] = scores[found[slot]]
+    cut = (
+        selection.cut_key(keys, count, wanted, np.int64(selection.EXACTLY)) if count > wanted else 0
+    )
     kept = 0
     for slot in range(count):
         found[kept] = found[slot]
@@ -100,11 +110,10 @@ def _strongest(scores: Array, wanted: int, scratch: Scratch) -> int:
 
 
 @helper
-def _fill_parts(model: Model, users: Users, row: int, scratch: Scratch, factors: Array) -> int:
+def _fill_parts(model: Model, users: Users, row: int, scratch: Scratch, factors: Array) -> float:
     """Compute one user's parts, and the `factors` that scale each to its share.
 
-    A part's length is taken over the items that the user has no link to. Returns the number of
-    the second step's sources, which start `scratch.found`.
+    A part's length is taken over the items that the user has no link to. Returns the user's cut.
     """
     parts = scratch.parts
     shares = users.shares[row]
@@ -122,19 +131,20 @@ def _fill_parts(model: Model, users: Users, row: int, scratch: Scratch, factors:
             for entry in entries(users.recent.indptr, row):
                 add_row(onward, users.recent.indices[entry], users.recent.data[entry], parts[part])
 
-    sources = 0
+    cut = np.inf
     for part in range(len(parts)):
         if part == SECOND_STEP and shares[part]:
-            sources = _strongest(parts[OWN_ITEMS], model.sources, scratch)
+            sources = strongest(parts[OWN_ITEMS], model.sources, scratch)
             for item in scratch.found[:sources]:
+                cut = min(cut, parts[OWN_ITEMS, item])
                 add_row(model.from_items, item, parts[OWN_ITEMS, item], parts[part])
         _set_aside(parts[part], own, scratch.own_scores[part])
-        length = _length(parts[part]) if shares[part] else 0.0
+        length = length_of(parts[part]) if shares[part] else 0.0
         factors[part] = shares[part] / length if length > 0 else 0.0
     for part in range(len(parts)):
         for slot in range(len(own)):
             parts[part, own[slot]] = scratch.own_scores[part, slot]
-    return sources
+    return cut
 
 
 @helper
@@ -155,17 +165,13 @@ def _add_parts(
 
 
 @kernel
-def blend(model: Model, users: Users, scratch: Scratch, factors: Array, out: Array) -> int:
-    """Write each user's scores to `out`, and the multipliers of their parts to `factors`.
-
-    `out` is flat, with 64 spare places at its end. Returns the number of the last user's sources.
-    """
-    sources = 0
-    for row in range(len(factors)):
-        sources = _fill_parts(model, users, row, scratch, factors[row])
+def blend(model: Model, users: Users, scratch: Scratch, scales: Scales, out: Array) -> None:
+    """Write each user's scores to `out`, which is flat, with 64 spare places at its end."""
+    for row in range(len(scales.cuts)):
+        factors = scales.factors[row]
+        scales.cuts[row] = _fill_parts(model, users, row, scratch, factors)
         scores = out[row * model.links.width :]
-        _add_parts(model, scratch.parts, factors[row], users.shares[row, POPULARITY], True, scores)
-    return sources
+        _add_parts(model, scratch.parts, factors, users.shares[row, POPULARITY], True, scores)
 
 
 @kernel
@@ -189,7 +195,7 @@ def best_parts(
         _add_parts(model, parts, factors, users.shares[row, POPULARITY], False, scores)
         for entry in entries(users.links.indptr, row):
             scores[users.links.indices[entry]] = 0
-        for slot in range(min(_strongest(scores, wanted, scratch), items.shape[1])):
+        for slot in range(min(strongest(scores, wanted, scratch), items.shape[1])):
             item = scratch.found[slot]
             items[row, slot] = item
             for part in range(len(parts)):
