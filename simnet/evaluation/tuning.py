@@ -32,6 +32,8 @@ from simnet.recommenders.fitted import Training
 from simnet.recommenders.methods import DEFAULT_METHOD, Method, as_model
 from simnet.splits import Split, by_time, holdout, leave_last
 
+# With fewer trials than this, none is spent on a setting that makes it slow.
+_FEWEST_FOR_SLOW = 20
 # Trials are proposed this many at a time, on any hardware, so that a cluster changes nothing.
 _BATCH = 4
 _RANDOM_SHARE = 0.2
@@ -210,12 +212,22 @@ def tune(
     train = parts[-1][0].data
     model = model._for_tuning(train)
     judge = _Validation(model, parts, check_count("n", n), seed, reported)
+    tries_slow_settings = space is None and trials >= _FEWEST_FOR_SLOW
+    slow_space = model._slow_search_space(train) if tries_slow_settings else {}
+    slow_trials = [{name: value} for name, values in slow_space.items() for value in values]
     space = _checked_space(model, model._search_space(train) if space is None else space)
     start = model._settings_for(train)
     with on_cluster(client):
         search = Search(space, seed, lower_is_better)
-        changes, scores = _run_trials(judge, search, start, goal.name, trials, deadline)
-        unchanged = {name: start[name] for name in space}
+        quick_trials = trials - len(slow_trials)
+        changes, scores = _run_trials(judge, search, start, goal.name, quick_trials, deadline)
+        by_goal = pd.Series([score[goal.name] for score in scores])
+        leader = changes[by_goal.sort_values(ascending=lower_is_better, kind="stable").index[0]]
+        for change in with_progress(slow_trials, len(slow_trials), "Tuning"):
+            if time.perf_counter() <= deadline:
+                changes.append(leader | change)
+                scores.append(judge.score(changes[-1]))
+        unchanged = {name: start[name] for name in (*space, *slow_space)}
         rows = [unchanged | change | score for change, score in zip(changes, scores, strict=True)]
         table = pd.DataFrame(rows).rename_axis("trial")
         table = table.sort_values(goal.name, ascending=lower_is_better, kind="stable")

@@ -34,6 +34,7 @@ from simnet.recommenders.content.fit import fit_content, read_terms
 from simnet.recommenders.content.scores import FittedContent
 from simnet.recommenders.content.weights import FeatureWeights, checked_weights
 from simnet.recommenders.fitted import Fitted, Stored, Training
+from simnet.recommenders.low_pass import FittedLowPass, taste_patterns
 from simnet.recommenders.network_model import check_network_function, own_network
 from simnet.recommenders.settings import NEIGHBOR_COUNTS, SearchSpace, evenly_spaced
 from simnet.recommenders.timing.parts import Timing
@@ -51,7 +52,10 @@ _BOUNDS = {
     "follows": (0, 100),
     "popular": (0, 100),
     "repeats": (0, 1000),
+    "low_pass": (0, 100),
 }
+# `tune` tries `low_pass` from so many users and as many items, up to so many of both together.
+_LOW_PASS_SIZES = (10_000, 200_000)
 _PART_WEIGHTS = [0.0, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0, 1.5, 2.0, 3.0, 5.0, 10.0]
 
 
@@ -92,6 +96,9 @@ class BalancedWalk(Recommender):
         The weight of plain popularity.
     repeats : float, optional
         A user's own item scores this times the chance that they take it again. 0 turns that off.
+    low_pass : float, default 0
+        The weight of the user's links smoothed over the whole graph. It can add a little accuracy
+        on large sparse data, and makes fits and lists several times slower. `tune` tries it.
     features : list of str, optional
         The attributes of items and of users to use; by default none. Items that nobody likes yet,
         and users with no link, are then scored by them.
@@ -119,6 +126,7 @@ class BalancedWalk(Recommender):
     follows: float | None = None
     popular: float | None = None
     repeats: float | None = None
+    low_pass: float = 0.0
     features: list[str] | None = None
     feature_weights: FeatureWeights | None = None
 
@@ -175,6 +183,13 @@ class BalancedWalk(Recommender):
             space = {"k": space["k"], "penalty": space["penalty"]}
         parts = dict.fromkeys(("recency", "follows", "popular"), _PART_WEIGHTS)
         return space | parts | {"trend": evenly_spaced(0, 2, 11)}
+
+    def _slow_search_space(self, data: Interactions) -> SearchSpace:
+        fewest, most = _LOW_PASS_SIZES
+        is_worth_trying = min(data.shape) >= fewest and sum(data.shape) <= most
+        if not is_worth_trying or self._predicts_the_future(data):
+            return {}
+        return {"low_pass": [0.1, 0.2, 0.3, 0.45]}
 
     def _settings_for(self, data: Interactions) -> dict[str, Any]:
         settings = fit_balanced(data, self._given(), NO_SHARING).settings
@@ -233,12 +248,15 @@ class BalancedWalk(Recommender):
         if items is not None and self.penalty is not None:
             items = under_settings(items, {"penalty": self.penalty})
         walk = fit_balanced(training.data, self._given(), training.work, users, items)
-        return (
-            fit_content(walk, terms, self.feature_weights or {}, training.work) if terms else walk
-        )
+        weights = self.feature_weights or {}
+        fitted = fit_content(walk, terms, weights, training.work) if terms else walk
+        if not self.low_pass:
+            return fitted
+        (patterns,) = training.work.get("patterns", lambda: (taste_patterns(training.data),))
+        return FittedLowPass.of(fitted, self.low_pass, patterns, walk.settings.novelty_boost)
 
     def _updated(self, data: Interactions) -> Fitted:
-        if not balanced_update.can_update(self._state(), data):
+        if self.low_pass or not balanced_update.can_update(self._state(), data):
             return super()._updated(data)
         walk = balanced_update.updated(self._state(), data)
         if not self.features:
@@ -248,11 +266,15 @@ class BalancedWalk(Recommender):
 
     def _restore(self, data: Interactions, stored: Stored) -> Fitted:
         walk = self._restore_walk(data, stored)
-        if not self.features:
-            return walk
-        weights = checked_weights(stored["feature_weights"], self.features)
-        terms = read_terms(data, self.features)
-        return FittedContent.of(walk, terms, weights, stored.get("content_network"))
+        fitted: Fitted = walk
+        if self.features:
+            weights = checked_weights(stored["feature_weights"], self.features)
+            terms = read_terms(data, self.features)
+            fitted = FittedContent.of(walk, terms, weights, stored.get("content_network"))
+        if not self.low_pass:
+            return fitted
+        patterns = stored["taste_patterns"].reshape(len(data.items), -1)
+        return FittedLowPass.of(fitted, self.low_pass, patterns, walk.settings.novelty_boost)
 
     def _restore_walk(self, data: Interactions, stored: Stored) -> FittedBalancedWalk:
         settings = BalancedSettings(**stored["in_effect"])
@@ -275,6 +297,8 @@ class BalancedWalk(Recommender):
 
     def _state(self) -> FittedBalancedWalk:
         fitted = fitted_state(self)
+        if isinstance(fitted, FittedLowPass):
+            fitted = fitted.base
         if isinstance(fitted, FittedContent):
             return fitted.walk
         assert isinstance(fitted, FittedBalancedWalk)

@@ -18,6 +18,7 @@ _TITLES_SHOWN = 3
 _COLUMNS = ["via", "kind", "contribution", "share", "has_item", "shared", "titles", "shared_items"]
 _ITEM_REASONS = {
     "item": "They like {}",
+    "taste": "Across the whole network, the taste for {} bears on it",
     "recent": "They took {} lately",
     "follows": "It often comes after {}, which they took lately",
 }

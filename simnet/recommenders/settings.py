@@ -39,6 +39,10 @@ class Configurable:
         """The values that `tune` tries for each setting."""
         return {}
 
+    def _slow_search_space(self, data: Interactions) -> SearchSpace:
+        """Settings that make a trial slow. `tune` tries their values last, on its best trial."""
+        return {}
+
     def _settings_for(self, data: Interactions) -> dict[str, Any]:
         """The settings that a fit on `data` would use, from which `tune` starts."""
         return self.settings
