@@ -13,6 +13,7 @@ SUITES = (
     "instructions",
     "startup",
     "reading",
+    "graphs",
     "files",
     "explorer",
     "cluster",
