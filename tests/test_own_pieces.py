@@ -254,3 +254,14 @@ def test_attributes_reach_the_nodes_of_every_graph(small, tmp_path):
     assert sn.bipartite_graph(data).nodes["user", 2] == {"bipartite": 0, "age": 45, "job": "0"}
     sn.write_graphml(model.graph(), tmp_path / "users.graphml")
     assert sn.read_graphml(tmp_path / "users.graphml").nodes[2]["age"] == 45
+
+
+def test_pruning_hands_on_copies_of_an_edges_own_attributes(small):
+    graph = sn.user_network(small, k=5)
+    nearest = max(graph[1], key=lambda other: graph[1][other]["weight"])
+    graph.edges[1, nearest].update(met=["school"], note="old friends")
+    pruned = sn.prune(graph, k=2)
+    assert all(record == graph.edges[u, v] for u, v, record in pruned.edges(data=True))
+    pruned.edges[1, nearest]["met"].append("work")
+    pruned.edges[1, nearest]["note"] = ""
+    assert (graph[1][nearest]["met"], graph[1][nearest]["note"]) == (["school"], "old friends")

@@ -6,9 +6,9 @@ import copy
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from enum import Enum
-from itertools import chain
+from itertools import chain, repeat
 from numbers import Real
-from operator import methodcaller
+from operator import contains, methodcaller
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -24,6 +24,8 @@ class _Absent(Enum):
 
 # In a column, marks a node or an edge that lacks the attribute.
 ABSENT = _Absent.ABSENT
+# The name of a column of whole dicts, for attributes that only pass through. The others win.
+UNREAD = "unread attributes"
 _ARRAY_TYPES = {float: np.float64, int: np.int64, bool: np.bool_}
 _UNCHANGING_TYPES = {*_ARRAY_TYPES, str, _Absent}
 
@@ -44,14 +46,26 @@ def _own_copy(value: Any) -> Any:
     return copy.deepcopy(value) if isinstance(value, list | dict | set | np.ndarray) else value
 
 
+def _copied_records(originals: Array) -> list[dict[str, Any]]:
+    records = list(map(dict, originals.tolist()))
+    types = set(map(type, chain.from_iterable(map(dict.values, records))))
+    if types <= _UNCHANGING_TYPES:
+        return records
+    return [{name: _own_copy(value) for name, value in record.items()} for record in records]
+
+
 def to_columns(
     records: Sequence[Mapping[str, Any]], names: Collection[str] | None = None, skip: str = ""
 ) -> dict[str, Array]:
     """A column for each attribute that some record has, among `names` if those are given."""
     if names is not None and not names:
         return {}
-    found = dict.fromkeys(chain.from_iterable(records))
-    wanted = [name for name in found if name != skip and (names is None or name in names)]
+    if names is None:
+        found = list(dict.fromkeys(chain.from_iterable(records)))
+    else:
+        named = [name for name in names if name != UNREAD]
+        found = [name for name in named if any(map(contains, records, repeat(name)))]
+    wanted = [name for name in found if name != skip]
     return {
         name: as_column(list(map(methodcaller("get", name, ABSENT), records))) for name in wanted
     }
@@ -59,8 +73,10 @@ def to_columns(
 
 def to_records(columns: Columns, count: int) -> list[dict[str, Any]]:
     """A new dict for each of the `count` rows of `columns`."""
-    records: list[dict[str, Any]] | None = None
+    records = _copied_records(columns[UNREAD]) if UNREAD in columns else None
     for name, column in columns.items():
+        if name == UNREAD:
+            continue
         if records is None and column.dtype != object:
             records = [{name: value} for value in column.tolist()]  # the quickest way to start
             continue

@@ -14,6 +14,7 @@ from simnet.errors import ParameterError, check_count
 from simnet.interactions.data import Interactions
 from simnet.interactions.ids import Id
 from simnet.networks.builder import NetworkBuilder
+from simnet.networks.columns import UNREAD
 from simnet.networks.convert import check_graph
 from simnet.networks.feature_search import FeatureBuilder
 from simnet.networks.features import WeightedFeatures
@@ -285,7 +286,8 @@ def prune(
     rule = NetworkRule(k=k, fraction=fraction, threshold=threshold, power=power)
     if check_graph(graph).is_multigraph():
         raise ParameterError("Cannot prune a multigraph. Merge its parallel edges first.")
-    return Network.from_graph(graph).pruned(rule).to_graph()
+    network = Network.from_graph(graph, edge_attributes=("similarity", UNREAD))
+    return network.pruned(rule).to_graph()
 
 
 def _most_similar(data: Interactions, kind: str, wanted: Id, rule: NetworkRule) -> pd.DataFrame:

@@ -18,7 +18,7 @@ from simnet._typing import Array
 from simnet.errors import NoEdgeError
 from simnet.interactions.ids import Id
 from simnet.networks import convert
-from simnet.networks.columns import Columns, as_numbers, take, to_columns, to_records
+from simnet.networks.columns import UNREAD, Columns, as_numbers, take, to_columns, to_records
 from simnet.networks.rule import (
     PRUNING_NAMES,
     NetworkRule,
@@ -74,7 +74,8 @@ class Network:
         default_weight
             The weight of an edge that lacks one. By default such an edge is an error.
         edge_attributes
-            Which other edge attributes to read; by default all. Each takes time.
+            Which other edge attributes to read; by default all. Each takes time. With `UNREAD`
+            among them, the rest pass through to `to_graph`, which must come before any edit.
         among
             The data's ids. Each node must stand for one of them, and takes its type and order.
         """
@@ -87,7 +88,10 @@ class Network:
         weights, records = convert.read_adjacency(graph, nodes, weight, default_weight)
         columns: Columns = {}
         if edge_attributes is None or len(edge_attributes):
-            columns = to_columns(list(records), edge_attributes, skip="weight")
+            edges = list(records)
+            columns = to_columns(edges, edge_attributes, skip="weight")
+            if UNREAD in (edge_attributes or ()):
+                columns = {**columns, UNREAD: np.fromiter(edges, object, len(edges))}
         if not weights.has_sorted_indices:
             entries = _entry_numbers(weights).sorted_indices()
             columns = take(columns, entries.data)
