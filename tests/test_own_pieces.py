@@ -1,5 +1,7 @@
 """A user's own similarity, network or graph, and what becomes of their edits."""
 
+from functools import partial
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -265,3 +267,60 @@ def test_pruning_hands_on_copies_of_an_edges_own_attributes(small):
     pruned.edges[1, nearest]["met"].append("work")
     pruned.edges[1, nearest]["note"] = ""
     assert (graph[1][nearest]["met"], graph[1][nearest]["note"]) == (["school"], "old friends")
+
+
+@pytest.mark.parametrize("name", similarities.SIMILARITIES)
+def test_a_listed_similarity_is_undirected_only_if_it_is_symmetric(name, small):
+    everyone = len(small.users)
+    values = sn.user_adjacency(small, name, k=everyone).toarray()
+    graph = sn.user_network(small, name, power=1)
+    assert graph.is_directed() or np.allclose(values, values.T, atol=0)
+
+
+def damped(rows, everyone, power):
+    return (rows @ everyone.T).toarray() / everyone.sum(1) ** power
+
+
+def test_functions_go_by_their_names_in_tables(small):
+    half, whole = (partial(damped, power=power) for power in (0.5, 1))
+    values = ["cosine", cosine, half, lambda *both: half(*both), lambda *both: whole(*both)]
+    swept = sn.sweep(sn.Vote(k=5), "similarity", values, small, folds=2, n=5, metrics="ndcg")
+    means = sn.summarize(swept).set_index("value")["ndcg"]
+    assert list(means.index) == [
+        "cosine",
+        "cosine #2",
+        "damped(power=0.5)",
+        "<lambda> #4",
+        "<lambda> #5",
+    ]
+    assert means["damped(power=0.5)"] == means["<lambda> #4"] != means["<lambda> #5"]
+    assert len(sn.plot.sweep(swept, "ndcg").lines[0].get_xdata()) == 5
+
+    models = [sn.Vote(similarity=function) for function in (half, whole)]
+    results = sn.cross_validate(models, small, folds=2, n=5, metrics="ndcg")
+    assert results["method"][0] == "Vote(similarity=damped(power=0.5))"
+    assert sn.user_network(small, half).graph["similarity"] == "damped(power=0.5)"
+
+
+def by_fans(train, sign=-1, name="unused"):
+    fans = sign * train.matrix.sum(axis=0)
+    return lambda rows: np.tile(1000 + fans, (len(rows), 1))
+
+
+def test_a_scorers_defaults_can_be_swept_and_tuned(sample):
+    model = sn.Scorer(by_fans)
+    swept = sn.summarize(sn.sweep(model, "sign", [-1, 1], sample, folds=2, metrics="ndcg"))
+    assert swept["ndcg"][0] < swept["ndcg"][1]
+    best, trials = sn.tune(model, sample, space={"sign": [1]})
+    assert (best.settings, trials["sign"].tolist()) == ({"sign": 1}, [1, -1])
+    assert model.settings == {}
+    with pytest.raises(sn.ParameterError, match="Choose from: sign"):
+        model.with_settings(sine=1)
+
+
+@pytest.mark.parametrize(
+    ("method", "advice"), [(by_fans, r"sn\.Scorer\(by_fans\)"), (sn.Vote, r"give Vote\(\)")]
+)
+def test_a_bare_function_or_class_is_told_how_to_be_a_method(method, advice, small):
+    with pytest.raises(sn.ParameterError, match=advice):
+        sn.cross_validate(method, small)

@@ -132,7 +132,7 @@ def sweep(
     parameter : str
         The setting to vary, such as "k".
     values : list
-        Its values.
+        Its values. A function appears in the table by its name.
     data : Interactions, Split or list of Split
         Data to cut into folds at random, or splits of your own.
     folds : int, default 10

@@ -15,6 +15,7 @@ from simnet.evaluation.estimates import Tally
 from simnet.evaluation.leaks import refuse_given_networks
 from simnet.evaluation.metrics import Metric
 from simnet.interactions.data import Interactions, check_data
+from simnet.networks.function_search import function_name
 from simnet.networks.shared_work import NO_SHARING, SharedWork
 from simnet.recommenders.base import Recommender, fitted_copy
 from simnet.recommenders.fitted import Training
@@ -34,13 +35,18 @@ class Trial(NamedTuple):
     model: Recommender
 
 
+def _label(value: Any) -> Any:
+    """A setting's value as a table shows it: a function goes by its name."""
+    return function_name(value) if callable(value) else value
+
+
 def _described(model: Recommender, rivals: Sequence[Recommender]) -> str:
     """The model's name, with the settings that tell it from the others of that name."""
     namesakes = [other for other in rivals if other.name == model.name and other is not model]
     if namesakes and model.name in METHODS:
         namesakes = [method(model.name)]
     changed = [
-        f"{name}={getattr(value, '__name__', value)}"
+        f"{name}={_label(value)}"
         for name, value in model.settings.items()
         if (value is not None or name not in ("k", "fraction"))
         and any(other.settings.get(name) != value for other in namesakes)
@@ -58,7 +64,9 @@ def named_models(methods: Methods) -> dict[str, Recommender]:
         models = [as_model(each) for each in methods]
         named = {_described(model, models): model for model in models}
         if len(named) < len(models):
-            raise ParameterError("Two methods are the same. Drop one, or name them in a dict.")
+            raise ParameterError(
+                "Two methods are the same by name and settings. Drop one, or name them in a dict."
+            )
     if not named:
         raise ParameterError(f"Give at least one method: {', '.join(METHODS)}.")
     for model in named.values():
@@ -152,16 +160,25 @@ def setting_values(name: str, values: Iterable[Any]) -> list[Any]:
     return list(dict.fromkeys(map(_plain, listed)))
 
 
+def _distinct_labels(values: list[Any]) -> list[Any]:
+    """Each value's label. Functions that share one, as lambdas do, are numbered by their place."""
+    labels = [_label(value) for value in values]
+    return [
+        f"{label} #{place}" if callable(value) and labels.count(label) > 1 else label
+        for place, (value, label) in enumerate(zip(values, labels, strict=True), start=1)
+    ]
+
+
 def sweep_trials(methods: Methods, parameter: str, values: Iterable[Any]) -> list[Trial]:
     """A trial for each method at each value of one setting."""
     points = setting_values(parameter, values)
     return [
         Trial(
-            {"method": name, "parameter": parameter, "value": value},
+            {"method": name, "parameter": parameter, "value": label},
             model.with_settings(**{parameter: value}),
         )
         for name, model in named_models(methods).items()
-        for value in points
+        for value, label in zip(points, _distinct_labels(points), strict=True)
     ]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
@@ -21,7 +22,12 @@ _FEWEST_ROWS_PER_CALL = 16
 
 
 def function_name(function: object) -> str:
-    """What to call a user's function in messages and records."""
+    """What to call a user's function in messages and records. A `partial` shows its values."""
+    if isinstance(function, partial) and not hasattr(function, "__name__"):
+        bound = [
+            f"{name}={value!s}" for name, value in function.keywords.items() if np.isscalar(value)
+        ]
+        return function_name(function.func) + (f"({', '.join(bound)})" if bound else "")
     return str(getattr(function, "__name__", type(function).__name__))
 
 

@@ -101,7 +101,8 @@ def rule_record(rule: NetworkRule) -> dict[str, Any]:
     record = {name: getattr(rule, name) for name in RULE_NAMES if getattr(rule, name) is not None}
     if callable(rule.similarity):
         # The brackets keep a function that is called "cosine" from passing for ours.
-        record["similarity"] = f"{function_name(rule.similarity)}()"
+        name = function_name(rule.similarity)
+        record["similarity"] = name if name.endswith(")") else f"{name}()"
     return record
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,7 +14,8 @@ import scipy.sparse as sp
 from simnet._engine.products import Block
 from simnet._engine.rows import Rows
 from simnet._typing import Array
-from simnet.errors import InputError, SimnetError
+from simnet.errors import InputError, SimnetError, check_choice
+from simnet.interactions.data import Interactions
 from simnet.networks.function_search import function_name
 from simnet.recommenders.base import Recommender
 from simnet.recommenders.fitted import Fitted, Stored, Training
@@ -32,7 +34,7 @@ class Scorer(Recommender):
     name : str, optional
         Its name in tables. By default the function's.
     **settings
-        Passed to `learn`. They can be swept and tuned.
+        Passed to `learn`. They can be swept and tuned, and so can its keywords with a default.
 
     Examples
     --------
@@ -65,6 +67,34 @@ class Scorer(Recommender):
         """
         return dict(self._settings)
 
+    def with_settings(self, /, **changes: Any) -> Self:
+        """Make an unfitted copy with some settings changed.
+
+        Parameters
+        ----------
+        **changes
+            New values for any of `settings`, or for the function's keywords that have a default.
+
+        Returns
+        -------
+        Scorer
+            A new model.
+
+        Examples
+        --------
+        >>> import simnet as sn
+        >>> def learn(train, rank=6): ...
+        >>> sn.Scorer(learn).with_settings(rank=8)
+        <learn(rank=8)>
+        """
+        known = _defaults(self._function) | self._settings
+        for name in changes:
+            check_choice(f"setting of {self.name}", name, known)
+        return self._copy(changes)
+
+    def _settings_for(self, data: Interactions) -> dict[str, Any]:
+        return _defaults(self._function) | self._settings
+
     def _copy(self, changes: dict[str, Any]) -> Self:
         return type(self)(self._function, self.name, **(self._settings | changes))
 
@@ -73,6 +103,23 @@ class Scorer(Recommender):
         if not callable(score):
             raise InputError(f"{self.name} must return a function from rows to scores.")
         return FittedScorer(training.data, self.name, _OneAtATime(score))
+
+
+def _defaults(learn: Callable[..., Any]) -> dict[str, Any]:
+    """The keywords after the training data that have a default, but for `Scorer`'s own two."""
+    try:
+        # A decorator may not pass on the keywords of the function that it wraps.
+        signature = inspect.signature(learn, follow_wrapped=False)
+    except ValueError:  # compiled code may have no signature
+        return {}
+    later = list(signature.parameters.values())[1:]
+    return {
+        each.name: each.default
+        for each in later
+        if each.default is not each.empty
+        and each.kind is not each.POSITIONAL_ONLY
+        and each.name not in ("learn", "name")
+    }
 
 
 class _OneAtATime:

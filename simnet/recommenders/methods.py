@@ -7,7 +7,8 @@ from functools import partial
 from typing import Any
 
 from simnet._runtime.files import PathLike
-from simnet.errors import InputError, check_choice
+from simnet.errors import InputError, ParameterError, check_choice
+from simnet.networks.function_search import function_name
 from simnet.recommenders.balanced import BalancedWalk
 from simnet.recommenders.base import Recommender
 from simnet.recommenders.ease import EASE
@@ -78,7 +79,13 @@ def method(name: str = DEFAULT_METHOD, **settings: Any) -> Recommender:
 
 def as_model(given: Method) -> Recommender:
     """The model itself, or a new one of that name."""
-    return given if isinstance(given, Recommender) else method(given)
+    if isinstance(given, Recommender):
+        return given
+    if callable(given):
+        name = function_name(given)
+        mended = f"{name}()" if isinstance(given, type) else f"sn.Scorer({name})"
+        raise ParameterError(f"A method is a name or a model. In place of {name}, give {mended}.")
+    return method(given)
 
 
 def load(path: PathLike) -> Recommender:
