@@ -3,7 +3,8 @@
 ``c`` counts the items that both like, ``k_u`` is u's number of links and ``k_i`` an item's.
 
 To add a similarity, write it here and list it in `SIMILARITIES`. A class of one of the two forms
-below gets the compiled search. Any other is a function ``f(rows, everyone)``, as a user's own is.
+in ``_engine/formula.py`` gets the compiled search. It must say ``symmetric = False`` if s(u, v) can
+differ from s(v, u). Any other similarity is a function ``f(rows, everyone)``, as a user's own is.
 """
 
 from __future__ import annotations
