@@ -18,7 +18,7 @@ NEW_ITEMS = range(200, 240)
 NEW_USERS = range(300, 308)
 FEATURES = ["genre", "tags", "year", "sound", "club", "age"]
 EVERY_PART = {
-    "known_items": {"profile": 0.3, "liked": 0.2, "similar": 0.4},
+    "known_items": {"profile": 0.3, "liked": 0.2, "similar": 0.4, "discount": 0.35},
     "new_items": {"profile": 0.2, "liked": 0.5, "similar": 0.1, "detail": 0.2},
     "known_users": {"groups": 0.3, "lookalikes": 0.2, "popular": 0.1},
     "new_users": {"groups": 0.5, "lookalikes": 0.3, "popular": 0.2},
@@ -144,7 +144,8 @@ def test_scores_match_the_plain_formula():
     similar = terms @ unit(terms + 2 * unit(layer, 1) @ terms).T * ~is_new
     np.fill_diagonal(similar, 0)
     similar[similar < np.sort(similar, axis=1)[:, [-100]]] = 0
-    network = unit(similar**2, 1)
+    nearest = unit(similar**2, 1)
+    network = unit(nearest + nearest.T * ~is_new, 1)
     parts = {
         "profile": unit(likes @ terms) @ terms.T,
         "liked": unit(likes) @ network.T,
@@ -152,8 +153,10 @@ def test_scores_match_the_plain_formula():
     }
     counts = np.maximum(tags.sum(axis=1), 1)
     detail = (counts / np.median(counts)) ** 0.2
+    discount = np.maximum(likes.sum(axis=0), 1) ** -0.35
+    new, known = weights["new_items"], weights["known_items"]
     expected = first + sum(
-        values * np.where(is_new, weights["new_items"][name] * detail, weights["known_items"][name])
+        values * np.where(is_new, new[name] * detail, known[name] * discount)
         for name, values in parts.items()
     )
     np.testing.assert_allclose(model.scores(), expected, rtol=1e-3, atol=1e-6)
@@ -305,11 +308,11 @@ def test_experiments_take_features(data):
     recall = results.groupby("method")["recall"].mean()
     assert recall["content"] > 2 * recall["plain"]
 
-    space = {"features": ["colour", "genre"], "k": [20, 50]}
+    space = {"features": [["colour"], ["genre"]], "k": [20, 50]}
     best, trials = sn.tune(methods["content"], data, space=space, validation=splits[0])
     assert best.features == ["genre"]
     # Work that trials share changes no result.
-    last = trials[trials["features"] == "colour"].iloc[-1]
+    last = trials[trials["features"].str[0] == "colour"].iloc[-1]
     alone = sn.evaluate(sn.method(features=["colour"], k=last["k"]), *splits[0])
     assert last["ndcg"] == pytest.approx(alone["ndcg"].item())
 

@@ -156,9 +156,10 @@ def climb(
     gains = gains_of(weights)
     for changes in steps:
         rises = np.array([gains_of(weights | change) - gains for change in changes])
-        sure_rises = rises.sum(axis=1) - evidence * np.linalg.norm(rises, axis=1)
-        best = int(np.argmax(sure_rises))
-        if sure_rises[best] > 0:
+        totals = rises.sum(axis=1)
+        margins = evidence * np.linalg.norm(rises, axis=1)
+        if (totals > margins).any():
+            best = int(np.argmax(np.where(totals > margins, totals - margins / 2, 0)))
             weights = weights | changes[best]
             gains = gains + rises[best]
     return weights

@@ -87,7 +87,12 @@ def content_network(terms: Terms, shares: Mapping[str, float], layer: Layer, ite
     nearest = Rows.stack(list(run_blocks(_nearest_block, search, blocks, "Similar items")))
     nearest = Rows(nearest.indptr, targets[nearest.indices].astype(np.uint32), nearest.data, size)
     edges = best_others(nearest.take(twin_of), items, _NEAREST)
-    return edges.with_data(edges.data**2).as_shares().spread(items, size)
+    edges = edges.with_data(edges.data**2).as_shares().spread(items, size)
+
+    # Among liked items, being one of another's nearest counts as much as having it as one's own.
+    back = edges.keep((fans > 0).repeat(edges.lengths)).to_csr().T.tocsr()
+    both = Rows.from_csr(edges.to_csr() + back)
+    return _strongest(both, 2 * _NEAREST).as_shares()
 
 
 @dataclass(frozen=True, eq=False)

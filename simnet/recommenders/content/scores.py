@@ -65,7 +65,8 @@ class FittedContent(Fitted):
         if "item" not in terms:
             return cls(walk.data, walk, weights, None, users, {})
 
-        is_new = walk.data.links.columns.lengths == 0
+        fans = walk.data.links.columns.lengths
+        is_new = fans == 0
         known = weights["known_items"]
         new = weights["new_items"]
         if network is None:
@@ -75,11 +76,15 @@ class FittedContent(Fitted):
             )
         items = ItemContent.of(terms["item"], weights["item_attributes"], network)
         detail = items.detail ** new.get("detail", 0)
+        # The more fans an item has, the more the walk knows of it already.
+        discount = np.maximum(fans, 1.0) ** -known.get("discount", 0)
         by_item = {
-            part: np.where(is_new, new.get(part, 0) * detail, known.get(part, 0)).astype(np.float32)
+            part: np.where(is_new, new.get(part, 0) * detail, known.get(part, 0) * discount)
             for part in ITEM_PARTS
         }
-        counted = {part: values for part, values in by_item.items() if values.any()}
+        counted = {
+            part: values.astype(np.float32) for part, values in by_item.items() if values.any()
+        }
         return cls(walk.data, walk, weights, items, users, counted)
 
     def layers(self) -> dict[str, Layer]:

@@ -34,9 +34,10 @@ _MOST_JUDGED = 2500
 _ENOUGH_LINKS = 15_000
 # Weights are tried as multiples of the one that makes a part as high as the others.
 _SHARES = (1 / 64, 1 / 8, 1 / 4, 1 / 2, 1, 2, 4, 8)
-_BESIDE_THE_WALK = (0, 1 / 8, 1 / 4, 1 / 2, 1)
+_BESIDE_THE_WALK = (0, 1 / 6, 1 / 3, 1 / 2, 1)
 _BESIDE_THE_PROFILE = (1 / 8, 1 / 2, 1, 2, 8)
 _BESIDE_THE_GROUPS = (0, 1 / 4, 1, 4, 16)
+_DISCOUNT_POWERS = (0.0, 0.35)
 _DETAIL_POWERS = (0.0, 0.1, 0.2, 0.35)
 # These hold where there is too little data to learn from.
 _USUAL_FOR_NEW_ITEMS = {"profile": 0.1, "liked": 0.1, "similar": 0.3, "detail": 0.0}
@@ -251,17 +252,39 @@ class _Parts:
         return parts
 
 
-def _known_weights(candidates: Candidates) -> Weights:
-    """What content should add to the walk, for the items and users that have links."""
-    names = [name for name in candidates.parts if name != "walk"]
+def _known_weights(candidates: Candidates, fans: Array) -> tuple[Weights, Array]:
+    """What content should add to the walk where there are links, and the scores that gives."""
+    their_fans = np.maximum(fans, 1).astype(np.float32)[candidates.items]
+    item_parts = [name for name in ITEM_PARTS if name in candidates.parts]
+    user_parts = [name for name in USER_PARTS if name in candidates.parts]
     height = candidates.height(candidates.parts["walk"]) or 1
-    units = {name: height * unit for name, unit in candidates.units(names).items()}
-    start = {"walk": 1.0} | dict.fromkeys(names, 0.0)
+
+    def discounted(power: float) -> Candidates:
+        changed = {name: candidates.parts[name] * their_fans**-power for name in item_parts}
+        return replace(candidates, parts=candidates.parts | changed)
+
+    by_discount = {power: discounted(power) for power in _DISCOUNT_POWERS}
+
+    def changes(names: list[str], power: float) -> list[Weights]:
+        units = {name: height * unit for name, unit in by_discount[power].units(names).items()}
+        return _together(units, _BESIDE_THE_WALK)
+
+    def scores_of(weights: Weights) -> Array:
+        return by_discount[weights["discount"]].scores(weights)
+
     steps = [
-        _together({name: units[name] for name in side if name in units}, _BESIDE_THE_WALK)
-        for side in (ITEM_PARTS, USER_PARTS)
+        [
+            each | {"discount": power}
+            for power in by_discount
+            for each in changes(item_parts, power)
+        ],
+        changes(user_parts, 0),
     ]
-    return _climbed(candidates, start, steps, _EVIDENCE_BESIDE_LINKS)
+    start = {"walk": 1.0, "discount": 0.0}
+    best = climb(
+        lambda trial: candidates.ndcg(scores_of(trial)), start, steps, _EVIDENCE_BESIDE_LINKS
+    )
+    return best, scores_of(best)
 
 
 def _new_scores(candidates: Candidates, detail: Array, weights: Weights) -> Array:
@@ -323,18 +346,19 @@ def part_weights(
         items = ItemContent.of(terms["item"], shares["item_attributes"], network)
     users = user_content(walk, terms["user"], shares) if "user" in terms else None
 
-    is_known = walk.data.links.columns.lengths > 0
+    fans = walk.data.links.columns.lengths
     wanted = rehearsal.next_links.keep(~rehearsal.is_held[rehearsal.next_links.indices])
-    known = rehearsal.candidates(_Parts(walk, items, users), is_known, wanted)
-    added = {"walk": 1.0} if known is None else _known_weights(known)
+    known = rehearsal.candidates(_Parts(walk, items, users), fans > 0, wanted)
+    added, scores = ({}, np.empty(0)) if known is None else _known_weights(known, fans)
     weights = {
-        "known_items": {part: added.get(part, 0.0) for part in ITEM_PARTS},
+        "known_items": {name: added.get(name, 0.0) for name in (*ITEM_PARTS, "discount")},
         "known_users": {part: added.get(part, 0.0) for part in ("groups", "lookalikes")},
         "new_items": _USUAL_FOR_NEW_ITEMS,
         "repeats": {"factor": 1.0},
     }
-    if known is not None and (height := known.height(known.parts["walk"])):
-        weights["repeats"] = {"factor": known.height(known.scores(added)) / height}
+    if known is not None:
+        heights = [known.height(each) or 1 for each in (scores, known.parts["walk"])]
+        weights["repeats"] = {"factor": heights[0] / heights[1]}
 
     if items is not None:
         parts = _Parts(walk, items, None, with_walk=False)
@@ -343,6 +367,6 @@ def part_weights(
         if known is None:
             scale = sum(_USUAL_FOR_NEW_ITEMS.values()) / sum(new[part] for part in ITEM_PARTS)
         else:
-            scale = _new_item_scale(rehearsal, parts, known, known.scores(added), new)
+            scale = _new_item_scale(rehearsal, parts, known, scores, new)
         weights["new_items"] = new | {part: scale * new[part] for part in ITEM_PARTS}
     return {group: rounded(values) for group, values in weights.items()}

@@ -19,14 +19,15 @@ GROUPS = {
     "user": ("user_attributes", "known_users", "new_users"),
 }
 _PARTS = {
-    "known_items": ITEM_PARTS,
+    "known_items": (*ITEM_PARTS, "discount"),
     "new_items": (*ITEM_PARTS, "detail"),
     "known_users": USER_PARTS,
     "new_users": USER_PARTS,
     "repeats": ("factor",),
 }
 _MOST = 1e6
-_MOST_DETAIL = 2
+_POWERS = ("detail", "discount")
+_MOST_POWER = 2
 
 
 def checked_weights(given: object, features: list[str] | None) -> FeatureWeights:
@@ -46,7 +47,7 @@ def checked_weights(given: object, features: list[str] | None) -> FeatureWeights
         checked[group] = {}
         for name, weight in weights.items():
             check_choice(f"weight of {group}", name, _PARTS.get(group, features))
-            most = _MOST_DETAIL if name == "detail" and group in _PARTS else _MOST
+            most = _MOST_POWER if name in _POWERS and group in _PARTS else _MOST
             checked[group][name] = check_number(f"{group}' {name}", weight, least=0, most=most)
     return checked
 
