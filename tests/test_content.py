@@ -11,7 +11,8 @@ from click.testing import CliRunner
 import simnet as sn
 from simnet.cli import main
 from simnet.recommenders.base import fitted_state
-from simnet.recommenders.content.candidates import Candidates, climb
+from simnet.recommenders.content.candidates import Candidates
+from simnet.recommenders.content.search import climb
 
 TASTES = ["jazz", "rock", "folk", "soul"]
 NEW_ITEMS = range(200, 240)
@@ -197,7 +198,7 @@ def test_a_newcomer_is_served_like_a_user_with_the_same_attributes(data, full_mo
         best = full_model.recommend_for(history, attributes={"age": 31}).iloc[0]
         table = full_model.explain_for(history, best["item"], attributes={"age": 31})
         assert_adds_up(table, best["score"])
-        assert table["reason"].str.contains("users with age: about").any()
+        assert table["reason"].str.contains(r"users with age: \d+ to \d+ like it").any()
 
 
 def test_a_newcomer_of_whom_nothing_is_known_gets_popular_items(model):
@@ -439,3 +440,25 @@ def test_tags_improve_citeulikes_ordinary_lists(citeulike):
     )
     assert with_tags["recall"] > 1.05 * plain["recall"]
     assert with_tags["ndcg"] > 1.05 * plain["ndcg"]
+
+
+@pytest.mark.parametrize("side", ["user", "item"])
+@pytest.mark.parametrize(
+    "values",
+    [[7] * 12, list("abcdefghijkl"), [[1.0, 2.0]] * 12, [3.5] + [None] * 11, [np.inf, 1, 2] * 4],
+    ids=["constant", "unique", "one vector", "one value", "infinite"],
+)
+def test_attributes_that_say_nothing_do_no_harm(side, values):
+    links = pd.DataFrame({"user": np.arange(30) % 10, "item": np.arange(30) // 3})
+    table = {f"{side}s": pd.DataFrame({side: range(12), "x": values}), f"add_{side}s": True}
+    data = sn.Interactions.from_frame(links).with_attributes(**table)
+    model = sn.method(features="x").fit(data)
+    scores = model.scores()
+    assert np.isfinite(scores).all(axis=None)
+    assert_adds_up(model.explain(data.users[-1], data.items[-1]), scores.iloc[-1, -1])
+
+
+def test_an_attribute_with_no_usable_value_is_refused(data):
+    for values in ({5: np.inf}, {5: []}, {5: None}):
+        with pytest.raises(sn.InputError, match="'x' has no value"):
+            sn.method(features="x").fit(data.with_attributes(items={"x": values}))

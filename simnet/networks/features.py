@@ -80,12 +80,18 @@ def read_features(
         owners = [side for side in found if side in tables and name in tables[side]]
         if not owners:
             raise _unknown_name(name, " or ".join(found), tables)
-        owners = [side for side in owners if tables[side][name].notna().any()]
+        owners = [side for side in owners if _has_a_value(tables[side][name])]
         if not owners:
             raise InputError(f"The attribute {name!r} has no value in this data.")
         for side in owners:
             found[side].append(_as_feature(name, tables[side][name]))
     return found
+
+
+def _has_a_value(column: pd.Series) -> bool:
+    if column.dtype.kind == "f":
+        return bool(np.isfinite(column).any())
+    return any(np.size(value) for value in column.dropna())
 
 
 def _unknown_name(name: str, wanted: str, tables: dict[str, pd.DataFrame]) -> ParameterError:

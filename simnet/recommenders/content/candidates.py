@@ -1,11 +1,10 @@
-"""Find the weights under which a sum of parts best ranks some held-out links."""
+"""A few likely items for each user, on which many weights can be tried quickly."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
 from typing import TypeAlias
 
 import numpy as np
@@ -135,31 +134,3 @@ class Candidates:
         gains = np.bincount(rows, _DISCOUNTS[places], len(scores))
         ideal = _DISCOUNTS.cumsum()[np.clip(self.wanted.lengths, 1, LIST_LENGTH) - 1]
         return np.asarray(gains / ideal)
-
-
-def grid(choices: Mapping[str, Sequence[float]]) -> list[Weights]:
-    """Every combination of the choices for some weights."""
-    return [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
-
-
-def climb(
-    gains_of: Callable[[Weights], Array],
-    start: Weights,
-    steps: Sequence[Sequence[Weights]],
-    evidence: float,
-) -> Weights:
-    """At each step, make the best of the changes that it offers.
-
-    A change must raise the users' gains by `evidence` standard errors, so chance moves little.
-    """
-    weights = start
-    gains = gains_of(weights)
-    for changes in steps:
-        rises = np.array([gains_of(weights | change) - gains for change in changes])
-        totals = rises.sum(axis=1)
-        margins = evidence * np.linalg.norm(rises, axis=1)
-        if (totals > margins).any():
-            best = int(np.argmax(np.where(totals > margins, totals - margins / 2, 0)))
-            weights = weights | changes[best]
-            gains = gains + rises[best]
-    return weights

@@ -9,6 +9,7 @@ from simnet.networks.features import read_features
 from simnet.networks.shared_work import SharedWork
 from simnet.recommenders.balanced_scores import FittedBalancedWalk
 from simnet.recommenders.content import validation
+from simnet.recommenders.content.new_users import new_user_weights
 from simnet.recommenders.content.scores import FittedContent
 from simnet.recommenders.content.terms import Terms
 from simnet.recommenders.content.weights import GROUPS, FeatureWeights
@@ -51,7 +52,7 @@ def _validated(
             shares["item_attributes"] = fixed or validation.item_shares(rehearsal, terms["item"])
         if "user" in terms:
             fixed = given.get("user_attributes")
-            shares |= validation.new_user_weights(terms["user"], data.links.rows, fixed)
+            shares |= new_user_weights(terms["user"], data.links.rows, fixed)
         return rehearsal, shares, SharedWork(work.capacity)
 
     names = [(side, terms[side].names) for side in terms]

@@ -5,6 +5,8 @@ from __future__ import annotations
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -21,6 +23,7 @@ from simnet.networks.features import Feature, newcomer_values, unit_rows
 _RARITY_POWER = 1.5
 # A number is split between the two nearest of up to this many quantiles.
 _MOST_KNOTS = 12
+_MOST_NAMED = 3
 
 
 def single(matrix: sp.csr_array) -> Rows:
@@ -102,20 +105,20 @@ class _Encoding:
         return rows.to_csr()
 
     def words(self, term: int) -> str:
-        """What to call a term, such as "genres: Drama" or "age: about 30"."""
+        """What to call a term, such as "genres: Drama" or "age: 25 to 34"."""
         name, kind, values, labels = self.feature
         if labels is not None:
             return f"{name}: {labels[term]}"
         if kind == "vector":
             return name
-        knot = self.anchors[term]
-        shown = str(np.datetime64(int(knot), "s"))[:10] if kind == "date" else f"{knot:.6g}"
-        is_exact = len(self.anchors) < _MOST_KNOTS and self.takes_only_knots(values)
-        return f"{name}: {shown}" if is_exact else f"{name}: about {shown}"
+        knots = np.concatenate([[-np.inf], self.anchors, [np.inf]])
+        members = values[(values > knots[term]) & (values < knots[term + 2])]
+        ends = dict.fromkeys(_shown(end, kind) for end in (members.min(), members.max()))
+        return f"{name}: {' to '.join(ends)}"
 
-    def takes_only_knots(self, numbers: Array) -> bool:
-        """Whether no number lies between two knots."""
-        return bool((np.isin(numbers, self.anchors) | np.isnan(numbers)).all())
+
+def _shown(number: float, kind: str) -> str:
+    return str(np.datetime64(int(number), "s"))[:10] if kind == "date" else f"{number:.7g}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -199,10 +202,15 @@ class Terms:
         """For each of the `others`, the terms that do most to make it like the one `row`."""
         products = self.rows.take(others).scale_columns(row.to_dense()[0] * weights)
         products = products.keep(products.values != 0)
+        has_tags = [encoding.feature.kind == "tags" for encoding in self.encodings]
+        words = cache(self.words)
         texts = []
-        for start, stop in zip(products.indptr[:-1], products.indptr[1:], strict=True):
+        for start, stop in pairwise(products.indptr):
             terms, sizes = self.merged(products.indices[start:stop], products.values[start:stop])
-            best = np.argsort(-sizes, kind="stable")[:3]
-            named = (self.words(int(term)) for term in terms[best[sizes[best] > 0]])
-            texts.append("; ".join(named))
+            named: dict[object, int] = {}
+            for term in terms[np.argsort(-sizes, kind="stable")[: (sizes > 0).sum()]].tolist():
+                # Of a number's two ranges, one is enough.
+                owner = self.owners[term]
+                named.setdefault((owner, term) if has_tags[owner] else owner, term)
+            texts.append("; ".join(map(words, list(named.values())[:_MOST_NAMED])))
         return texts

@@ -1,8 +1,8 @@
-"""Decide on held-out links, items and users how much each attribute and each part should count."""
+"""Decide on held-out links and items how much each attribute and each part should count."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -15,9 +15,22 @@ from simnet.interactions.data import Interactions
 from simnet.networks.shared_work import SharedWork
 from simnet.recommenders.balanced_layers import balanced_layers
 from simnet.recommenders.balanced_scores import FittedBalancedWalk
-from simnet.recommenders.content.candidates import Candidates, PartsOf, climb, grid
+from simnet.recommenders.content.candidates import Candidates, PartsOf
 from simnet.recommenders.content.items import ITEM_PARTS, ItemContent, content_network
 from simnet.recommenders.content.scores import fading, user_content
+from simnet.recommenders.content.search import (
+    EVIDENCE,
+    EVIDENCE_BESIDE_LINKS,
+    SHARES,
+    climb,
+    climbed,
+    equal_shares,
+    grid,
+    judged_users,
+    one_by_one,
+    shares_of,
+    together,
+)
 from simnet.recommenders.content.terms import Terms, product
 from simnet.recommenders.content.users import USER_PARTS, UserContent
 from simnet.recommenders.content.weights import FeatureWeights, Weights, rounded
@@ -28,121 +41,16 @@ from simnet.recommenders.timing.validation import split_links
 
 _LINK_SHARE = 0.1
 _ITEM_SHARE = 0.15
-_USER_FOLDS = 4
-_FEWEST_JUDGED = 1000
-_MOST_JUDGED = 2500
-_ENOUGH_LINKS = 15_000
-# Weights are tried as multiples of the one that makes a part as high as the others.
-_SHARES = (1 / 64, 1 / 8, 1 / 4, 1 / 2, 1, 2, 4, 8)
+# Parts are tried at these multiples of the weight that makes them as high as the one beside them.
 _BESIDE_THE_WALK = (0, 1 / 6, 1 / 3, 1 / 2, 1)
 _BESIDE_THE_PROFILE = (1 / 8, 1 / 2, 1, 2, 8)
-_BESIDE_THE_GROUPS = (0, 1 / 4, 1, 4, 16)
 _DISCOUNT_POWERS = (0.0, 0.35)
 _DETAIL_POWERS = (0.0, 0.1, 0.2, 0.35)
 # These hold where there is too little data to learn from.
 _USUAL_FOR_NEW_ITEMS = {"profile": 0.1, "liked": 0.1, "similar": 0.3, "detail": 0.0}
-_USUAL_FOR_NEW_USERS = {"groups": 1.0, "lookalikes": 0.0, "popular": 0.25}
-# A weight moves if that gains this many standard errors. Where the walk has links to go by, there
-# is more to lose.
-_EVIDENCE = 1.0
-_EVIDENCE_BESIDE_LINKS = 2.0
 # The room that lists give to new items may cost the others this share of their nDCG.
 _MOST_COST = 0.005
 _NEW_ITEM_HEIGHTS = 2.0 ** np.arange(-6, 1.1, 0.25)
-
-
-def _judged(wanted: Rows, is_eligible: Array) -> Array:
-    """Some of the eligible users: the more links each has to find, the fewer it takes."""
-    users = np.random.default_rng(0).permutation(np.flatnonzero(is_eligible & (wanted.lengths > 0)))
-    enough = np.searchsorted(wanted.lengths[users].cumsum(), _ENOUGH_LINKS)
-    return np.sort(users[: np.clip(enough, _FEWEST_JUDGED, _MOST_JUDGED)])
-
-
-def _equal_shares(terms: Terms) -> Weights:
-    return rounded(dict.fromkeys(terms.names, 1 / len(terms.names)))
-
-
-def _as_shares(weights: Weights, terms: Terms) -> Weights:
-    total = sum(weights[name] for name in terms.names)
-    return rounded({name: weights[name] / total for name in terms.names})
-
-
-def _one_by_one(units: Weights) -> list[list[Weights]]:
-    """The steps that try multiples of one unit after another, twice over."""
-    return 2 * [grid({name: [unit * times for times in _SHARES]}) for name, unit in units.items()]
-
-
-def _together(units: Weights, multiples: Sequence[float]) -> list[Weights]:
-    """The step that tries every combination of multiples of the units."""
-    return grid({name: [unit * times for times in multiples] for name, unit in units.items()})
-
-
-def _climbed(
-    candidates: Candidates, start: Weights, steps: list[list[Weights]], evidence: float
-) -> Weights:
-    return climb(lambda trial: candidates.ndcg(candidates.scores(trial)), start, steps, evidence)
-
-
-# Held-out users
-
-# No attribute has this name, so a part of everyone's can stand beside those of attributes.
-_EVERYONE = ""
-
-
-def _groups_by_feature(content: UserContent, users: Array) -> dict[str, Array]:
-    rows = content.terms.rows.take(users)
-    parts = {
-        name: content.with_shares({name: 1}).parts(rows, users, ["groups"])["groups"]
-        for name in content.terms.names
-    }
-    return parts | {_EVERYONE: content.parts(rows, users, ["popular"])["popular"]}
-
-
-def _user_parts(content: UserContent, users: Array) -> dict[str, Array]:
-    return content.parts(content.terms.rows.take(users), users, USER_PARTS)
-
-
-def new_user_weights(terms: Terms, links: Rows, given: Weights | None) -> FeatureWeights:
-    """The shares of the users' features, unless `given`, and the weights for users with no link.
-
-    Users take turns to lose all their links, which are then sought from their attributes.
-    """
-    shares = given or _equal_shares(terms)
-    usual = {"user_attributes": shares, "new_users": dict(_USUAL_FOR_NEW_USERS)}
-    judged = _judged(links, terms.rows.lengths > 0)
-    if len(judged) < _USER_FOLDS:
-        return usual
-    folds = np.array_split(np.random.default_rng(0).permutation(judged), _USER_FOLDS)
-    without = [links.keep(~np.isin(links.row_numbers(), fold)) for fold in folds]
-    nothing = Rows.empty(links.height, links.width)
-    every_item = np.ones(links.width, bool)
-
-    def candidates_by(parts_of: Callable[..., dict[str, Array]], shares: Weights) -> Candidates:
-        groups = []
-        for fold, others in zip(folds, without, strict=True):
-            of_fold = partial(parts_of, UserContent.of(terms, shares, others))
-            groups.append(Candidates.of(of_fold, fold, nothing, every_item, links))
-        return Candidates.joined(groups)
-
-    if given is None and len(shares) > 1:
-        candidates = candidates_by(_groups_by_feature, shares)
-        if not candidates.can_tell:
-            return usual
-        # The parts are all shares of users, and so have one unit.
-        start = dict.fromkeys(candidates.parts, 1.0)
-        shares = _as_shares(_climbed(candidates, start, _one_by_one(start), _EVIDENCE), terms)
-
-    candidates = candidates_by(_user_parts, shares)
-    if not candidates.can_tell:
-        return usual
-    step = _together({"popular": 1.0, "lookalikes": 1.0}, _BESIDE_THE_GROUPS)
-    weights = _climbed(candidates, _USUAL_FOR_NEW_USERS, [step], _EVIDENCE)
-    total = sum(weights.values())
-    weights = {part: weight / total for part, weight in weights.items()}
-    return {"user_attributes": shares, "new_users": rounded(weights)}
-
-
-# Held-out items and links
 
 
 @dataclass(frozen=True, eq=False)
@@ -195,7 +103,7 @@ class Rehearsal:
     def candidates(self, parts_of: PartsOf, allowed: Array, wanted: Rows) -> Candidates | None:
         """Candidates among the `allowed` items, unless too few of the `wanted` are among them."""
         links = self.train.links.rows
-        users = _judged(wanted, links.lengths > 0)
+        users = judged_users(wanted, links.lengths > 0)
         if not len(users):
             return None
         candidates = Candidates.of(parts_of, users, links, allowed, wanted)
@@ -213,7 +121,7 @@ def _profiles_by_feature(content: ItemContent, links: Rows, users: Array) -> dic
 
 def item_shares(rehearsal: Rehearsal, terms: Terms) -> Weights:
     """The shares of the items' features under which profiles best find the held-out items."""
-    shares = _equal_shares(terms)
+    shares = equal_shares(terms)
     if len(shares) == 1:
         return shares
     no_edges = Rows.empty(terms.rows.height, terms.rows.height)
@@ -227,8 +135,8 @@ def item_shares(rehearsal: Rehearsal, terms: Terms) -> Weights:
     # items of which nothing else is known.
     alone = {name: candidates.ndcg(candidates.parts[name]).sum() for name in units}
     best = max(alone, key=alone.__getitem__)
-    start = {name: unit * (1 if name == best else _SHARES[0]) for name, unit in units.items()}
-    return _as_shares(_climbed(candidates, start, _one_by_one(units), _EVIDENCE), terms)
+    start = {name: unit * (1 if name == best else SHARES[0]) for name, unit in units.items()}
+    return shares_of(climbed(candidates, start, one_by_one(units), EVIDENCE), terms)
 
 
 @dataclass(frozen=True, eq=False)
@@ -267,7 +175,7 @@ def _known_weights(candidates: Candidates, fans: Array) -> tuple[Weights, Array]
 
     def changes(names: list[str], power: float) -> list[Weights]:
         units = {name: height * unit for name, unit in by_discount[power].units(names).items()}
-        return _together(units, _BESIDE_THE_WALK)
+        return together(units, _BESIDE_THE_WALK)
 
     def scores_of(weights: Weights) -> Array:
         return by_discount[weights["discount"]].scores(weights)
@@ -282,7 +190,7 @@ def _known_weights(candidates: Candidates, fans: Array) -> tuple[Weights, Array]
     ]
     start = {"walk": 1.0, "discount": 0.0}
     best = climb(
-        lambda trial: candidates.ndcg(scores_of(trial)), start, steps, _EVIDENCE_BESIDE_LINKS
+        lambda trial: candidates.ndcg(scores_of(trial)), start, steps, EVIDENCE_BESIDE_LINKS
     )
     return best, scores_of(best)
 
@@ -295,13 +203,13 @@ def _new_item_weights(candidates: Candidates, detail: Array) -> Weights:
     """The proportions of the parts that best rank new items among themselves."""
     units = candidates.units(ITEM_PARTS)
     # Only `similar` reaches a user with no link, and `profile` an item with no edge. So they stay.
-    beside = _together({name: units[name] for name in ("liked", "similar")}, _BESIDE_THE_PROFILE)
+    beside = together({name: units[name] for name in ("liked", "similar")}, _BESIDE_THE_PROFILE)
     steps = [grid({"detail": _DETAIL_POWERS}), beside]
 
     def gains_of(weights: Weights) -> Array:
         return candidates.ndcg(_new_scores(candidates, detail, weights))
 
-    return climb(gains_of, units | {"detail": 0.0}, steps, _EVIDENCE)
+    return climb(gains_of, units | {"detail": 0.0}, steps, EVIDENCE)
 
 
 def _new_item_scale(
