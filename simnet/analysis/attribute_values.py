@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import datetime
+import json
+import re
 import warnings
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from numbers import Real
@@ -28,6 +31,9 @@ MOST_GROUPS = 25
 _LISTS = (list, tuple, set, frozenset, np.ndarray)
 _DATES = (datetime.date, np.datetime64)
 _YEAR = pd.Timedelta(days=365.2425)
+# What `write_graphml(layout=True)` adds to each node. These follow from the edges.
+_LAYOUT = {"community", "x", "y", "size", "r", "g", "b"}
+_WRITTEN_DATE = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:[\d.:+-]+)?")
 
 
 class _NotAboutGroups(InputError):
@@ -156,7 +162,23 @@ def _as_tags(name: str, rows: Array, values: list[Any]) -> Attribute:
     return Attribute(name, "tags", rows, _ones_at(owners, codes, (len(rows), len(labels))), labels)
 
 
+def _from_text(values: list[Any]) -> list[Any]:
+    """Lists or dates again, if all the values are such in the text that GraphML holds."""
+    first = next((value for value in values if not _is_missing(value)), None)
+    if not isinstance(first, str):
+        return values
+    with suppress(TypeError, ValueError):
+        if first.startswith("["):
+            return [None if _is_missing(text) else json.loads(text) for text in values]
+        if _WRITTEN_DATE.fullmatch(first):
+            as_date = datetime.datetime.fromisoformat
+            return [None if _is_missing(text) else as_date(text) for text in values]
+    return values
+
+
 def _from_values(name: str, everyones: list[Any], categorical: bool) -> Attribute:
+    if not categorical:
+        everyones = _from_text(everyones)
     rows = np.flatnonzero([not _is_missing(value) for value in everyones])
     values = [everyones[row] for row in rows.tolist()]
     if not values:
@@ -208,9 +230,12 @@ def read_attributes(
     if names is not None:
         names = [names] if isinstance(names, str) else names
         return [read_attribute(network, name, name in categorical) for name in names]
+    passed_over = {"label", EXACT_ID}
+    if _LAYOUT.issubset(network.node_attributes):
+        passed_over |= _LAYOUT
     found = []
     for name in network.node_attributes:
-        if name in ("label", EXACT_ID):
+        if name in passed_over:
             continue
         try:
             attribute = read_attribute(network, name, name in categorical)
