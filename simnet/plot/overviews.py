@@ -208,6 +208,7 @@ def overview(
         coloring = Coloring("", to_rgba_array(palette.tolist())[community], community >= 0, [])
         title = f"{nodes} in {_counted(len(palette) - 1, 'community', 'communities')}"
         if (community < 0).any():
+            title = f"{(community >= 0).sum():,} of {title}"
             grey_note = f"grey: in no community ({(community < 0).sum():,})"
 
     has_key = bool(coloring.swatches) or coloring.scale is not None or sizing is not None
