@@ -314,6 +314,8 @@ def _between(data: Interactions, cut: float, end: float, repeats: bool) -> Split
         tested[tested] = ~_are_links_of(train, source, tested)
     first, last = (_shown(data, limit(events.times)) for limit in (np.nanmin, np.nanmax))
     advice = f"Times run from {first} to {last}."
+    if np.isfinite(end):
+        advice += f" The test period is {_shown(data, cut)} to {_shown(data, end)}."
     _check_both_parts(data, train.n_links, tested.sum(), advice)
     return Split(_marked(train), _marked(source, repeats=bool(repeats)), None, tested)
 

@@ -13,6 +13,7 @@ from simnet.cli import options
 from simnet.cli.options import Words
 from simnet.cli.session import Session, note, show
 from simnet.errors import OutputError, ParameterError
+from simnet.interactions.showing import times_line
 
 _history = click.option(
     "--history",
@@ -31,18 +32,36 @@ _choice_of_items = options.together(
 )
 
 
+def _items_in(stock: Path) -> list[str]:
+    """The one column of a text file or a workbook, without its heading."""
+    from simnet.interactions.reading.formats import decoded, read_lines
+    from simnet.interactions.reading.names import rank
+    from simnet.interactions.reading.sources import naming_failures, open_table
+
+    source = open_table(stock)
+    if source.is_workbook:
+        rows = [list(line.cells) for line in read_lines(source, None, None)]
+    else:
+        # Spaces separate nothing here, since a line may be a title.
+        text = decoded(source, None)[0].decode("utf-8-sig")
+        with naming_failures(stock):
+            rows = list(csv.reader(text.splitlines()))
+    rows = [row for row in rows if any(row)]
+    if not rows:
+        raise ParameterError(f"{stock} is empty. It should list the items that are in stock.")
+    has_other_marks = len(rows) > 1 and all(";" in row[0] or "\t" in row[0] for row in rows)
+    if has_other_marks or any(any(row[1:]) for row in rows):
+        raise ParameterError(f"{stock} must have one column: the items that are in stock.")
+    items = [row[0].strip() for row in rows]
+    return items[1:] if len(items) > 1 and rank(items[0], "item") == 0 else items
+
+
 def _allowed(session: Session, candidates: Words, stock: Path | None) -> list[str] | None:
     """The items of --candidate and --stock together, or None if neither is given."""
-    from simnet.interactions.reading.sources import naming_failures
-
     if stock is None:
         return list(candidates) or None
     session.other_inputs.append(stock)
-    with naming_failures(stock), stock.open(encoding="utf-8-sig", newline="") as lines:
-        rows = [row for row in csv.reader(lines) if row]
-    if any(len(row) > 1 for row in rows):
-        raise ParameterError(f"{stock} must have one column: the items that are in stock.")
-    return [*candidates, *(item.strip() for (item,) in rows)]
+    return [*candidates, *_items_in(stock)]
 
 
 @click.command()
@@ -55,6 +74,8 @@ def info(session: Session) -> None:
         spread = f"median {degrees.median():g}, mean {degrees.mean():.1f}, most {degrees.max():,}"
         click.echo(f"  links for each {kind}: {spread}; {(degrees == 0).sum():,} have none")
     click.echo(f"  density: {data.n_links / len(data.users) / len(data.items):.3%}")
+    if data.events is not None:
+        click.echo(f"  {times_line(data)}")
     if session.saved is not None:
         click.echo(f"  model: {session.saved}")
 

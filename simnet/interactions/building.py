@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections import Counter
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from simnet._typing import Array
-from simnet.errors import InputError, ParameterError
+from simnet.errors import InputError, ParameterError, SimnetWarning
 from simnet.interactions.attributes import updated
 from simnet.interactions.catalogue import labels_of
 from simnet.interactions.events import (
@@ -20,7 +21,7 @@ from simnet.interactions.events import (
     pairs_of_events,
     pairs_of_rows,
 )
-from simnet.interactions.ids import id_key, united
+from simnet.interactions.ids import find, id_key, united
 from simnet.interactions.links import LinkedData
 from simnet.interactions.reading.attribute_tables import Attributes, attribute_table, check_matches
 from simnet.interactions.reading.names import rank
@@ -29,6 +30,8 @@ from simnet.interactions.reading.records import Records
 from simnet.interactions.rule import Reading, check_scale, scale_of, with_rule, with_scale
 
 Data = TypeVar("Data", bound=LinkedData)
+# Fewer rows than this may equal earlier ones by chance.
+_FEWEST_COPIES = 10
 
 
 def _contents(records: Records, reading: Reading) -> dict[str, Any]:
@@ -150,6 +153,45 @@ def _reading_of_both(old: Reading, new: Records, values: Array | None) -> Readin
     return reading
 
 
+def _warn_of_copies(both: Records, old_rows: int) -> None:
+    """Warn if new counts look like an export that overlaps the data, since they add up."""
+    if both.times is None or both.values is None or not both.reading.are_counts:
+        return
+    # Only the old rows within the new ones' period can have copies.
+    earliest = np.fmin.reduce(both.times[old_rows:], initial=np.inf)
+    chosen = np.flatnonzero(both.times >= earliest)
+    columns = (both.user_at, both.item_at, both.times, both.values)
+    rows = pd.DataFrame({at: column[chosen] for at, column in enumerate(columns)})
+    is_old = chosen < old_rows
+    copied = len(rows[is_old].merge(rows[~is_old].drop_duplicates()))
+    most_possible = min(np.count_nonzero(is_old), np.count_nonzero(~is_old))
+    if copied >= _FEWEST_COPIES and 2 * copied > most_possible:
+        warnings.warn(
+            f"The new rows repeat {copied:,} that the data has, with the same user, item, time and "
+            "count. These now count twice. If the exports overlap, add only the later rows.",
+            SimnetWarning,
+            stacklevel=4,
+        )
+
+
+def _warn_of_lost_zeros(old: pd.Index, new: pd.Index, kind: str) -> None:
+    """Warn if most ids that seem new are known ones with other leading zeros."""
+    if old.dtype.kind == new.dtype.kind == "i":
+        return
+    unknown = new[find(old, new) < 0].astype(str)
+    if unknown.empty:
+        return
+    alike = unknown[unknown.str.lstrip("0").isin(old.astype(str).str.lstrip("0"))]
+    if 2 * len(alike) > len(unknown):
+        warnings.warn(
+            f"{len(alike):,} new {kind} ids, such as {alike[0]!r}, differ from known ones only in "
+            f"leading zeros, which spreadsheets drop. They count as other {kind}s. If they are "
+            "the same, write them alike.",
+            SimnetWarning,
+            stacklevel=4,
+        )
+
+
 def extended(data: Data, new: Records) -> Data:
     """The data that its own rows and then the `new` ones make."""
     old = as_records(data)
@@ -167,6 +209,9 @@ def extended(data: Data, new: Records) -> Data:
     if old.values is not None and new_values is not None:
         both.values = np.concatenate([old.values, new_values])
     _add_times(both, old, new)
+    _warn_of_copies(both, len(old.user_at))
+    _warn_of_lost_zeros(old.users, new.users, "user")
+    _warn_of_lost_zeros(old.items, new.items, "item")
     candidates = None if data.candidates is None else np.sort(old_item_at[data.candidates])
     contents = _contents(both, _reading_of_both(old.reading, new, both.values))
     return replace(data, **contents, _candidates=candidates)

@@ -283,18 +283,22 @@ class Interactions(LinkedData):
         """
         return pd.Series(self.links.columns.lengths, self.items.rename("item"), name="degree")
 
-    def history(self, user: Id) -> pd.DataFrame:
+    def history(self, user: Id, *, events: bool = False) -> pd.DataFrame:
         """List the items that one user has rated.
 
         Parameters
         ----------
         user : int or str
             The user's id.
+        events : bool
+            Give every dated event instead, the earliest first. Only these show when a purchase
+            was repeated, which ``recommend_for(..., keep_seen=True)`` goes by.
 
         Returns
         -------
         pandas.DataFrame
-            The columns of ``to_frame(low_ratings=True)``, without ``user``.
+            The columns of ``to_frame(low_ratings=True)`` or ``to_frame(events=True)``, without
+            ``user``.
 
         Examples
         --------
@@ -303,8 +307,19 @@ class Interactions(LinkedData):
         ['item', 'label', 'rating', 'timestamp', 'link']
         """
         at = locate_one(self.users, user, "user")
+        if events:
+            return self._events_frame(at).drop(columns="user")
         pairs = self.pairs.take(np.arange(*self.rated.indptr[at : at + 2]))
         return rows_frame(self, pairs).assign(link=pairs.is_link).drop(columns="user")
+
+    def _events_frame(self, user_at: int | None = None) -> pd.DataFrame:
+        """Everyone's events, or one user's, the earliest first."""
+        events = self.events
+        if events is None:
+            raise InputError("The data has no times, and so no events. Give timestamp=.")
+        if user_at is not None:
+            events = events.take(slice(*np.searchsorted(events.user_at, [user_at, user_at + 1])))
+        return rows_frame(self, events.take(events.in_order()))
 
     def to_frame(self, *, low_ratings: bool = False, events: bool = False) -> pd.DataFrame:
         """Make a table with a row for each link.
@@ -332,9 +347,7 @@ class Interactions(LinkedData):
         True
         """
         if events:
-            if self.events is None:
-                raise InputError("The data has no times, and so no events. Give timestamp=.")
-            return rows_frame(self, self.events.take(self.events.in_order()))
+            return self._events_frame()
         if low_ratings:
             return rows_frame(self, self.pairs).assign(link=self.pairs.is_link)
         return rows_frame(self, self.pairs.take(self.pairs.is_link))

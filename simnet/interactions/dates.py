@@ -17,6 +17,10 @@ _USUAL_SERIALS = (25_569, 54_789)
 # Dates written as one number, such as 20240131, by their number of digits.
 _RUN_TOGETHER = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _YEAR_10000 = 253_402_300_800
+# Stray times are at most this share of all, and follow a gap of this many times the span of the
+# latest tenth of the others.
+_MOST_STRAYS = 0.01
+_STRAY_GAP = 2
 
 
 def seconds_of(moments: pd.Series) -> Array:
@@ -29,6 +33,19 @@ def seconds_of(moments: pd.Series) -> Array:
 def as_dates(seconds: Array) -> Array:
     """Seconds since 1970 as dates, in UTC."""
     return np.rint(seconds * 1e6).astype("datetime64[us]")
+
+
+def last_usual_time(times: Array) -> float:
+    """The latest time, less a few strays that lie far after all the rest, as mistyped years do."""
+    dated = times[~np.isnan(times)]
+    tenth = int(0.9 * len(dated))
+    latest = np.sort(np.partition(dated, tenth)[tenth:]) if len(dated) else np.array([np.nan])
+    first_possible = len(latest) - int(_MOST_STRAYS * len(dated)) - 1
+    ends = latest[first_possible:]
+    spans = ends[:-1] - latest[0]
+    # Where the latest tenth is one moment, as with dates by the year, no gap is unusual.
+    before_gap = ends[:-1][(spans > 0) & (np.diff(ends) > _STRAY_GAP * spans)]
+    return float(before_gap[0] if len(before_gap) else ends[-1])
 
 
 def _run_together(numbers: Array, lowest: float, highest: float) -> Array | None:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from simnet._typing import Array
 from simnet.interactions.attributes import attributes_line
-from simnet.interactions.dates import as_dates
+from simnet.interactions.dates import as_dates, last_usual_time
 from simnet.interactions.events import Events, Pairs
 from simnet.interactions.links import LinkedData
 from simnet.interactions.rule import scale_of
@@ -66,6 +66,29 @@ def summary_lines(data: LinkedData) -> list[str]:
         *reading.notes,
         *(attributes_line(table, ids, kind) for table, ids, kind in sides if table is not None),
     ]
+
+
+def times_line(data: LinkedData) -> str:
+    """When the events of dated data happened, and how many have a blank or a stray time."""
+    assert data.events is not None
+    times = data.events.times
+    blanks = np.count_nonzero(np.isnan(times))
+    if blanks == len(times):
+        return "times: all are blank"
+    usual_end = last_usual_time(times)
+    marks = np.array([np.nanmin(times), usual_end, np.nanmax(times)])
+    if data.reading.has_dates:
+        first, last, latest = np.datetime_as_string(as_dates(marks), "D")
+        line = f"dates: {first} to {last}"
+    else:
+        first, last, latest = (f"{mark:.15g}" for mark in marks)
+        line = f"times, in an unknown unit: {first} to {last}"
+    if blanks:
+        line += f"; {blanks:,} blank"
+    strays = np.count_nonzero(times > usual_end)
+    if strays:
+        line += f"; {strays:,} far later, up to {latest}, which methods take as {last}"
+    return line
 
 
 def as_html(data: LinkedData) -> str:

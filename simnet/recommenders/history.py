@@ -17,7 +17,7 @@ from simnet.errors import ParameterError, SimnetWarning
 from simnet.interactions.data import Interactions
 from simnet.interactions.ids import Id, Ids, as_list
 from simnet.interactions.reading.names import rank
-from simnet.interactions.reading.times import times_like
+from simnet.interactions.reading.times import looks_like_dates, times_like
 from simnet.recommenders.query import Query
 
 HistoryLike: TypeAlias = Ids | Mapping[Any, Any] | pd.Series | pd.DataFrame | sp.sparray
@@ -140,15 +140,26 @@ def _are_liked(data: Interactions, values: Array, *, has_zeros: bool) -> Array:
     return values > 0 if cut is None else values >= cut
 
 
+def _are_dates(values: pd.Series) -> bool:
+    """Whether these are dates, as objects or as text."""
+    are_objects = len(values) > 0 and all(isinstance(value, _DATES) for value in values)
+    return are_objects or looks_like_dates(values)
+
+
+def _are_dates_by_item(data: Interactions, given: pd.Series) -> bool:
+    # Items may be named by dates, as a newspaper's issues are.
+    return given.dtype.kind == "M" or (_are_dates(given) and not len(data.find_items(given)[0]))
+
+
 def _as_frame(data: Interactions, given: HistoryLike) -> pd.DataFrame:
     """Any history as a table with a column ``item``, and maybe ``value``, ``time`` or ``link``."""
     if isinstance(given, pd.DataFrame):
         return _standard_frame(given)
     if isinstance(given, Mapping):
-        are_dates = len(given) > 0 and all(isinstance(value, _DATES) for value in given.values())
+        are_dates = _are_dates(pd.Series(list(given.values()), dtype=object))
         items = pd.Series(list(given), dtype=object)
         return pd.DataFrame({"item": items, "time" if are_dates else "value": given.values()})
-    if isinstance(given, pd.Series) and given.dtype.kind == "M":
+    if isinstance(given, pd.Series) and _are_dates_by_item(data, given):
         return pd.DataFrame({"item": given.index, "time": given.array})
     if not isinstance(given, pd.Series) and not sp.issparse(given):
         given = as_list(given)  # it may be a generator, which can be read only once

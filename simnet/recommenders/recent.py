@@ -14,13 +14,13 @@ from simnet._engine.rows import Rows
 from simnet._typing import Array
 from simnet.errors import SimnetWarning, check_number
 from simnet.interactions.data import Interactions
+from simnet.interactions.dates import SECONDS_A_DAY
 from simnet.recommenders.base import Recommender
 from simnet.recommenders.fitted import Fitted, Stored, Training
 from simnet.recommenders.query import Parts, Query
 from simnet.recommenders.settings import SearchSpace
 from simnet.recommenders.timing import wording
 from simnet.recommenders.timing.timeline import (
-    SECONDS_A_DAY,
     Timeline,
     has_times,
     history_timeline,

@@ -28,6 +28,7 @@ Attributes: TypeAlias = PathLike | pd.DataFrame | pd.Series | Mapping[str, Any]
 
 # Numbers under such a name are codes, which have no size.
 _CODE_WORDS = {"id", "code", "zip", "zipcode", "postcode", "isbn", "sku", "phone"}
+_GROUP_NAMES = {"category", "department", "brand", "genre"}
 _TRUTHS = {"true": True, "false": False}
 # Floats hold whole numbers exactly up to this size.
 _MOST_EXACT = 2**53
@@ -71,7 +72,7 @@ def _split(texts: list[str], name: str) -> list[Any] | None:
 
 
 def _names_a_code(name: str) -> bool:
-    return not _CODE_WORDS.isdisjoint(words_of(name)[-1:])
+    return name.lower() in _GROUP_NAMES or not _CODE_WORDS.isdisjoint(words_of(name)[-1:])
 
 
 def _typed_text(texts: pd.Series, name: str) -> Any:
@@ -129,11 +130,27 @@ def _as_list(cell: Any) -> Any:
     return cell if cell is None or isinstance(cell, list | tuple | np.ndarray) else [cell]
 
 
-def _opened(source: Attributes, kind: str, ids: pd.Index) -> tuple[Table, bool]:
+def _starts_with_names(table: Table, ids: pd.Index) -> bool:
+    """Whether a table of words alone has a header after all: a first row unlike those below."""
+    if table.header is not None or len(table.cells) < 2:
+        return False
+    cells = table.cells.astype(str)
+    first = cells.iloc[0]
+    if any(map(NUMBER.fullmatch, first)) or (cells.iloc[1:] == first).any(axis=None):
+        return False
+    is_known = find(ids, pd.Index(cells[0])) >= 0
+    return bool(not is_known[0] and is_known[1:].mean() > 0.5)
+
+
+def _opened(source: Attributes, kind: str, ids: pd.Index, usual_name: object) -> tuple[Table, bool]:
     """The table, and whether its cells are text that may stand for numbers."""
     if isinstance(source, str | os.PathLike):
         file = open_table(source, USERS_FILES if kind == "user" else TITLES_FILES)
-        return with_known_header(read_table(file, given=("id", "ID", "Id"))), not file.is_parquet
+        id_names = ["id", "ID", "Id", *([usual_name] if isinstance(usual_name, str) else [])]
+        table = with_known_header(read_table(file, given=id_names))
+        if _starts_with_names(table, ids):
+            table = read_table(file, given=[str(table.cells.iloc[0, 0])])
+        return table, not file.is_parquet
     if isinstance(source, pd.Series | Mapping):
         source = pd.DataFrame(source)
     table = frame_table(source, f"the {kind} attributes")
@@ -184,9 +201,12 @@ def _one_row_each(table: Table, frame: pd.DataFrame, kind: str) -> pd.DataFrame:
         return frame[~frame.index.duplicated()]
     name = frame.columns[0]
     if frame.shape[1] > 1 or attribute_kind(frame[name]) != "category":
+        example = differing.tolist()[0]
+        rows = frame.loc[[example]].astype(str)
+        varying = [column for column in rows if rows[column].nunique(dropna=False) > 1]
         raise InputError(
-            f"{table.source}: the {kind} {differing.tolist()[0]!r} has several rows that differ. "
-            "Keep one row for each id."
+            f"{table.source}: the {kind} {example!r} has several rows that differ in "
+            f"{', '.join(map(repr, varying))}. Keep one row for each id, or leave out what differs."
         )
     tags: dict[Any, dict[str, None]] = {}
     for key, tag in frame[name].dropna().items():
@@ -198,7 +218,7 @@ def attribute_table(
     source: Attributes, kind: str, ids: pd.Index, usual_name: object = None
 ) -> pd.DataFrame:
     """Read a table about users or items, whose id column the data may know by `usual_name`."""
-    table, is_text_file = _opened(source, kind, ids)
+    table, is_text_file = _opened(source, kind, ids, usual_name)
     from_file = isinstance(source, str | os.PathLike)
     if table.cells.empty:
         raise InputError(f"{table.source} has no rows.")

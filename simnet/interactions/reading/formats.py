@@ -179,7 +179,8 @@ def _sheet(source: Source, sheet: str | None, given: Collection[str]) -> list[li
     choices = named or tables
     if len(choices) > 1:
         raise InputError(f"{source.name} has tables on sheets {choices}. Choose one with sheet=.")
-    return grids[choices[0]] if choices else []
+    # A list in one column has no layout.
+    return grids[choices[0]] if choices else next(filter(None, grids.values()), [])
 
 
 def _wide_layout(grid: Sequence[Sequence[str]]) -> Layout | None:

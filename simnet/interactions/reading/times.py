@@ -116,9 +116,13 @@ def _starts_with_day(table: Table, column: int, texts: pd.Series, options: Optio
             return True
         if (parts[0] == parts[1]).all():
             return None
+    advice = "Give dayfirst=True or dayfirst=False."
+    if options.earlier:
+        # Further rows are read with the options of the first, and take none of their own.
+        advice = "Write them as 2024-01-31, or give dayfirst= when the first rows are read."
     raise InputError(
         f"{table.source}: dates such as {texts.iloc[0]!r} in column {table.name(column)} "
-        "may start with the day or with the month. Give dayfirst=True or dayfirst=False."
+        f"may start with the day or with the month. {advice}"
     )
 
 

@@ -11,10 +11,10 @@ from simnet._engine.rows import offsets
 from simnet._typing import Array
 from simnet.errors import InputError
 from simnet.interactions.data import Interactions
+from simnet.interactions.dates import SECONDS_A_DAY, last_usual_time
 from simnet.interactions.events import blanks_first, order_by_pair
 from simnet.recommenders.query import Query
 
-SECONDS_A_DAY = 86_400
 # The future that simnet learns to predict is this share of the events, the latest.
 WINDOW_SHARE = 0.1
 
@@ -80,11 +80,18 @@ def require_times(data: Interactions, who: str) -> None:
         )
 
 
+def _without_strays(data: Interactions, times: Array) -> Array:
+    """The times, with the data's strays moved back, so that one typo does not make all else old."""
+    every_time = times if data.events is None else data.events.times
+    return np.asarray(np.minimum(times, last_usual_time(every_time)))
+
+
 def link_timeline(data: Interactions) -> Timeline:
     """Each link, at the time when it became one."""
     links = data.pairs.take(data.pairs.is_link)
     assert links.times is not None
-    return Timeline.of(links.user_at, links.item_at, links.times, data.shape)
+    times = _without_strays(data, links.times)
+    return Timeline.of(links.user_at, links.item_at, times, data.shape)
 
 
 def _occasions(
@@ -113,7 +120,8 @@ def purchase_timeline(data: Interactions) -> Timeline:
             events.values > 0 if data.reading.are_counts else events.values >= data.reading.cut
         )
     events = events.take(counted)
-    return _occasions(data, events.user_at, events.item_at, events.times, len(data.users))
+    times = _without_strays(data, events.times)
+    return _occasions(data, events.user_at, events.item_at, times, len(data.users))
 
 
 def history_timeline(data: Interactions, query: Query, undated: float = 0.0) -> Timeline:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from simnet.interactions.data import Interactions
-from simnet.recommenders.timing.timeline import SECONDS_A_DAY
+from simnet.interactions.dates import SECONDS_A_DAY
 
 
 def duration(data: Interactions, length: float) -> str:
