@@ -1,6 +1,7 @@
 """The explorer in JupyterLab in Chromium, with the trip to the browser, and ipysigma beside it."""
 
 import argparse
+import sys
 import tempfile
 from pathlib import Path
 
@@ -8,7 +9,10 @@ import numpy as np
 from playwright.sync_api import Locator, sync_playwright
 
 from benchmarks import harness
-from tests.jupyter import Notebook, chromium_path, dot_place, lab_server
+
+# The tests' way to drive JupyterLab. Their folder is no package.
+sys.path.append(str(Path(__file__).parent.parent / "tests"))
+from browsing import Notebook, chromium_path, dot_place, lab_server
 
 _REPEATS = 3
 _CLICKS = 15

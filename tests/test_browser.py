@@ -5,10 +5,11 @@ import re
 from contextlib import contextmanager
 
 import matplotlib.image
+import nbformat
 import networkx as nx
 import pandas as pd
 import pytest
-from jupyter import WATCH_MAPS, Notebook, chromium_path, dot_place, lab_server, lasso
+from browsing import WATCH_MAPS, Notebook, chromium_path, dot_place, lab_server, lasso
 from playwright.sync_api import expect, sync_playwright
 
 import simnet as sn
@@ -80,8 +81,11 @@ def open_page(browser, tmp_path):
 
 @pytest.fixture(scope="module")
 def lab(browser, tmp_path_factory):
-    with lab_server(tmp_path_factory.mktemp("lab")) as address, watched_page(browser) as page:
-        yield Notebook(page, address)
+    folder = tmp_path_factory.mktemp("lab")
+    with lab_server(folder) as address, watched_page(browser) as page:
+        notebook = Notebook(page, address)
+        notebook.folder = folder
+        yield notebook
 
 
 @pytest.fixture
@@ -445,3 +449,13 @@ def test_the_dark_theme_a_busy_kernel_a_restart_and_a_reopened_notebook(notebook
     error = page.get_by_text("model not found")
     expect(error).to_be_attached()
     expect(error).to_be_hidden()
+
+    # A colleague has not trusted the notebook, so JupyterLab cleans its HTML.
+    saved = nbformat.read(notebook.folder / "view.ipynb", 4)
+    saved.metadata["title"] = "from a colleague"
+    nbformat.write(saved, notebook.folder / "theirs.ipynb")
+    notebook.command("docmanager:open", path="theirs.ipynb")
+    expect(still).to_have_count(2)
+    theirs = page.locator(".jp-NotebookPanel:not(.lm-mod-hidden)")
+    expect(theirs.get_by_text("<Explorer of 400 users")).to_be_visible()
+    assert theirs.locator(".simnet-still img").get_attribute("src").startswith("data:image")

@@ -351,6 +351,24 @@ def test_a_deleted_or_closed_explorer_lets_go(small):
         assert learnt() is None
 
 
+def test_movielens_1m(real):
+    data = sn.read_interactions(real / "ml-1m")
+    explorer = sn.explore(data, user=4169, rule="threshold", value=0.468)
+    shown = parts(explorer)["pruning"]
+    listed = sn.Vote(threshold=0.468).fit(data).recommend(4169)
+    assert shown["count"] == 82 and [each["title"] for each in shown["list"]] == list(
+        listed["label"]
+    )
+    model = sn.method().fit(data)
+    explorer = sn.explore(model, user=42)
+    assert parts(explorer)["pruning"]["count"] == len(model.neighborhood(42)[42]) > 500
+    click(explorer, "explain", item=data.items.get_loc(2947))
+    own_items = parts(explorer)["reasons"]["kinds"][0]
+    table = model.explain(42, "Goldfinger (1964)").query("kind == 'item'")
+    assert own_items["share"] == pytest.approx(table["share"].sum())
+    assert own_items["leading"][0][0] == "Dr. No (1962)"
+
+
 def test_a_later_fit_does_not_change_the_screen(small, sample):
     model = sn.RandomWalk(k=5).fit(small)
     explorer = sn.explore(model, user=1)

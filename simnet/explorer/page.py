@@ -13,7 +13,6 @@ import pandas as pd
 
 from simnet._runtime.blocks import with_progress
 from simnet._runtime.files import PathLike, write_text
-from simnet.analysis.wheel import make_wheel
 from simnet.errors import ParameterError, SimnetError, check_choice
 from simnet.explorer.fields import attribute_columns
 from simnet.explorer.graph_source import ModelSource
@@ -88,6 +87,8 @@ def _stop(source: Source, row: int, drawn: pd.Series) -> Part:
 
 def _group_colors(source: Source, drawn: pd.Series) -> list[str]:
     """With no map to take colours from, they show the communities among the neighbours."""
+    from simnet.analysis.wheel import make_wheel  # it loads Matplotlib, which a map does not need
+
     if not len(drawn):
         return []
     rows = drawn.index.to_numpy()

@@ -9,6 +9,8 @@ import { Pixels } from "./pixels.js";
 // The faint edges stop at this total length in pixels, which keeps a redraw quick.
 const EDGE_BUDGET = 1_600_000;
 const MOST_SPOKES = 1500;
+// With more, a very fine screen gets fewer pixels than it has, to keep a redraw quick.
+const MOST_DOTS_AT_FULL_DENSITY = 40_000;
 const HIT_DISTANCE = 9;
 
 /**
@@ -84,7 +86,8 @@ export class MapView {
   #resize() {
     this.camera.width = this.frame.clientWidth;
     this.camera.height = this.frame.clientHeight;
-    this.density = Math.min(devicePixelRatio, 2);
+    const isCrowded = this.isInView.length > MOST_DOTS_AT_FULL_DENSITY;
+    this.density = Math.min(devicePixelRatio, isCrowded ? 1.5 : 2);
     const width = Math.round(this.camera.width * this.density);
     const height = Math.round(this.camera.height * this.density);
     if (width === this.pixels?.width && height === this.pixels.height) return;
