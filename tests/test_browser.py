@@ -456,6 +456,5 @@ def test_the_dark_theme_a_busy_kernel_a_restart_and_a_reopened_notebook(notebook
     nbformat.write(saved, notebook.folder / "theirs.ipynb")
     notebook.command("docmanager:open", path="theirs.ipynb")
     expect(still).to_have_count(2)
-    theirs = page.locator(".jp-NotebookPanel:not(.lm-mod-hidden)")
-    expect(theirs.get_by_text("<Explorer of 400 users")).to_be_visible()
-    assert theirs.locator(".simnet-still img").get_attribute("src").startswith("data:image")
+    expect(page.get_by_text("<Explorer of 400 users")).to_be_visible()
+    assert still.last.evaluate("image => image.decode().then(() => image.naturalWidth)") == 800

@@ -133,6 +133,11 @@ def test_a_model_equals_its_code(sample, name):
         check(explorer, model=model)
 
 
+def test_a_model_with_a_similarity_of_ones_own_can_be_pruned(small):
+    model = sn.RandomWalk(similarity=lambda rows, everyone: rows @ everyone.T, k=9).fit(small)
+    check(sn.explore(model, value=3), model=model)
+
+
 def test_reasons_of_time_are_shown_too():
     data = sn.Interactions.from_frame(
         sn.synthetic.shop(), labels=sn.synthetic.products().iloc[:, :2]

@@ -207,9 +207,14 @@ class ModelSource(GraphSource):
         return self._described(super().neighborhood(row))
 
     def _changed_settings(self) -> Rule:
-        """A power of the model's own would otherwise undo the rule's."""
-        has_power = self.model.settings.get("power") is not None
-        return {"power": self.rule["power"]} if has_power and "power" in self.rule else {}
+        """What a new fit must change, so that it takes the pruned network as it is."""
+        settings = self.model.settings
+        changes = {}
+        if settings.get("power") is not None and "power" in self.rule:
+            changes["power"] = self.rule["power"]
+        if callable(settings.get("similarity")):
+            changes["similarity"] = NetworkRule().similarity  # the default says nothing
+        return changes
 
     def _given_items(self) -> Network | None:
         layer = self._layers().get("item")
