@@ -157,3 +157,8 @@ def test_a_stock_list_may_be_saved_by_a_spreadsheet(model, tmp_path, monkeypatch
         assert sorted(line.split(",")[2] for line in result.stdout.splitlines()[1:]) == ["3", "9"]
         assert "Ignored" not in result.stderr
     assert "must have one column" in run("levels.csv").stderr
+
+
+def test_the_keys_of_a_dict_are_ids_even_if_they_count_from_0():
+    data = sn.Interactions.from_matrix([[1, 1], [1, 0]]).with_attributes(items={"x": {0: 1.5}})
+    assert data.item_attributes["x"].dropna().to_dict() == {0: 1.5}

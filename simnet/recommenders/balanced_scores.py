@@ -161,9 +161,7 @@ class FittedBalancedWalk(Fitted):
 
     def kernel_users(self, query: Query) -> blend.Users:
         """The users of a query in the kernel's form."""
-        if query.edges is not None:
-            edges = query.edges
-        elif query.users is None:
+        if query.users is None:
             edges = newcomer_edges(self.users, query.links)
         else:
             edges = self.users.rows(query.users)

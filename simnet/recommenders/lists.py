@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from simnet._engine.kernels.lanes import LANES
 from simnet._engine.products import as_rows
 from simnet._engine.rows import Rows
 from simnet._engine.top_n import ListRule
-from simnet._runtime.blocks import on_cluster, on_this_machine, spans
+from simnet._runtime.blocks import on_cluster, on_this_machine
 from simnet._runtime.memory import require_memory
 from simnet._typing import Array
 from simnet.errors import ParameterError, check_count
@@ -29,7 +28,6 @@ from simnet.recommenders.history import (
     one_row,
     read_history,
 )
-from simnet.recommenders.query import Query
 
 # Items to bar from every list; or from some users' lists, as a mapping or a table of pairs.
 Exclusions: TypeAlias = Ids | Mapping[Id, Ids] | pd.DataFrame
@@ -157,17 +155,6 @@ def newcomer_table(fitted: Fitted, newcomer: History, options: ListOptions) -> p
     scores = as_rows(fitted.score(query)) if has_clues else Rows.empty(1, width)
     rule = _list_rule(fitted, hidden, options)
     return _list_table(fitted, *rule.best(scores, np.zeros(1, np.int64)), None, query.links)
-
-
-def lists_through(fitted: Fitted, user: int, edges: sp.csr_array, n: int) -> tuple[Array, Array]:
-    """The items and scores that the user at this row would get with each row of `edges`."""
-    rule = users_list_rule(fitted, ListOptions(n))
-    lists = []
-    for span in spans(edges.shape[0], LANES):
-        users = np.full(span.stop - span.start, user, np.int64)
-        query = Query.of_users(fitted.data, users)._replace(edges=Rows.from_csr(edges[span]))
-        lists.append(rule.best(as_rows(fitted.score(query)), users))
-    return _joined(lists)
 
 
 def _joined(blocks: list[tuple[Array, Array]]) -> tuple[Array, Array]:

@@ -68,8 +68,6 @@ class FittedOnNetwork(Fitted):
 
     def edges(self, query: Query) -> Rows:
         """The weights from these users to their neighbours. A newcomer gets them by the rule."""
-        if query.edges is not None:
-            return query.edges
         if query.users is None:
             return self.layer.newcomer_rows(query.links)
         return self.layer.rows(query.users)

@@ -18,8 +18,6 @@ class Query(NamedTuple):
         A row of liked items for each.
     users
         Their rows in the model's data. Newcomers have none.
-    edges
-        If given, these replace the weights from the users to their neighbours.
     events
         For a newcomer with dates: the item and the time of each purchase.
     terms
@@ -28,7 +26,6 @@ class Query(NamedTuple):
 
     links: Rows
     users: Array | None = None
-    edges: Rows | None = None
     events: tuple[Array, Array] | None = None
     terms: Rows | None = None
 

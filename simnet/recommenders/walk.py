@@ -215,10 +215,10 @@ class FittedWalk(FittedOnNetwork):
 
     def _last_hop(self, query: Query) -> Rows:
         """These users' rows of `moves`. A newcomer's edges add to each neighbour's inflow."""
-        if query.users is not None and query.edges is None:
+        if query.users is not None:
             return self.moves.rows.take(query.users)
         edges = self.edges(query)
-        inflow = self.inflow[edges.indices] + (edges.data if query.users is None else 0)
+        inflow = self.inflow[edges.indices] + edges.data
         return edges.with_data((1 - self.restart) * edges.data / inflow)
 
     def _restarts(self, query: Query) -> Rows:

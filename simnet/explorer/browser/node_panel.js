@@ -12,6 +12,10 @@ const KIND_NAMES = {
   popular: "Popularity",
   trend: "The item's trend",
   repeat: "Taking it again",
+  feature: "The item's attributes",
+  similar: "Items with similar attributes",
+  lookalike: "Users with similar attributes",
+  taste: "Their broad taste",
 };
 const LARGEST_WHEEL = 620;
 

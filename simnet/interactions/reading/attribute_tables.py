@@ -151,13 +151,16 @@ def _opened(source: Attributes, kind: str, ids: pd.Index, usual_name: object) ->
         if _starts_with_names(table, ids):
             table = read_table(file, given=[str(table.cells.iloc[0, 0])])
         return table, not file.is_parquet
+    is_keyed = isinstance(source, Mapping) and any(
+        isinstance(column, Mapping) for column in source.values()
+    )
     if isinstance(source, pd.Series | Mapping):
         source = pd.DataFrame(source)
     table = frame_table(source, f"the {kind} attributes")
     header = table.header or [str(at) for at in table.cells]
     if isinstance(source, pd.DataFrame) and source.index.names == [None]:
         # A nameless index may hold the ids. Rows that are merely numbered must fit them exactly.
-        is_numbered = source.index.equals(pd.RangeIndex(len(source)))
+        is_numbered = not is_keyed and source.index.equals(pd.RangeIndex(len(source)))
         if not is_numbered or source.index.equals(ids):
             table.cells[len(header)] = source.index
             header.append("")
