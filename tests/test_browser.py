@@ -230,6 +230,32 @@ def test_a_map_is_coloured_filtered_lassoed_and_saved(open_page, data):
         assert picture[0, 0, 0] == pytest.approx(paper, abs=0.02) and picture[..., 0].std() > 0.01
 
 
+def test_a_name_selects_its_community_and_the_lasso_button_adds_to_it(open_page, data):
+    explorer = open_page(data)
+    page = explorer.page
+    selected = "view.inView.filter((at) => view.scene.selected[at])"
+    names = "view.lettering.placed.map(({ x, y, community }) => [x, y, community.number])"
+    x, y, number = on_map(explorer, names)[0]
+    explorer.locator(".overlay").click(position={"x": x, "y": y}, modifiers=["Shift"])
+    community = sn.analysis.communities(sn.user_network(data, k=30))
+    members = set(community.index[community == number])
+    assert ids_on_map(explorer, selected) == members
+
+    stranger = community.index[community != number][0]
+    explorer.locator(".lasso").click()
+    x, y = dot_place(explorer, stranger)
+    page.keyboard.down("Control")
+    page.mouse.move(x - 9, y - 9)
+    page.mouse.down()
+    for right, down in ((9, -9), (9, 9), (-9, 9)):
+        page.mouse.move(x + right, y + down)
+    page.mouse.up()
+    page.keyboard.up("Control")
+    assert members | {stranger} <= ids_on_map(explorer, selected) < set(data.users)
+    page.keyboard.press("Escape")
+    expect(explorer.locator(".group-size")).to_have_count(0)
+
+
 def test_a_users_page_slides_explains_and_has_no_dead_end(open_page, data):
     explorer = open_page(data, user=42)
     dots = explorer.locator(".neighbor circle")
