@@ -120,8 +120,18 @@ def test_a_shortlist_has_true_similarities_and_nearly_the_best(shape, small_is_l
     best = sn.user_adjacency(data, idf=0.35, power=2, k=10)
     np.testing.assert_allclose(got[got > 0], every[got > 0])
     assert ((got > 0).sum(axis=1) == 10).all()
-    assert np.sqrt(got).sum() > 0.95 * best.sqrt().sum()
+    assert np.sqrt(got).sum() > 0.96 * best.sqrt().sum()
     np.testing.assert_allclose(best.sum(axis=1), np.sort(every)[:, -10:].sum(axis=1))
+
+
+def test_on_few_columns_a_shortlist_finds_those_who_share_a_pair(small_is_large):
+    random = np.random.default_rng(0)
+    links = np.array([random.permutation(np.arange(15) < 2) for _ in range(1800)], float)
+    data = sn.Interactions.from_matrix(links)
+    builder = NetworkBuilder(data, "user", user_rule(5), may_shortlist=True)
+    assert builder.shortlist is not None
+    best = sn.user_adjacency(data, idf=0.35, power=2, k=5)
+    np.testing.assert_allclose(builder.weights().row_sums(), best.sum(axis=1))
 
 
 def test_a_shortlist_that_fails_its_trial_is_not_used(small_is_large):

@@ -7,13 +7,16 @@ similarity is exact, but a neighbour may be missed. For items, swap the words us
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import combinations
 
 import numpy as np
+import pandas as pd
+import scipy.sparse as sp
 
 from simnet._engine.pruning import best_entries
-from simnet._engine.rows import Rows, offsets
+from simnet._engine.rows import Links, Rows, offsets
 from simnet._engine.search import SimilaritySearch
 from simnet._typing import Array
 
@@ -25,31 +28,34 @@ _LIST_LENGTHS = (128, 512, 2048)
 _LEAST_SAVING = 16
 _SHORTLISTED_PER_NEIGHBOR = 2
 _TRIAL_USERS = 200
-# In the trial, the similarities found must add up to this share of the exact search's.
-_LEAST_SHARE_FOUND = 0.95
-# With this many users for each item, the nearest are near mostly by chance, and no short list
-# finds them. The shortest lists are then used whatever the trial says.
-_CROWDED = 100
+# With this many users for each item, sharing one item says little, so pairs of items list fans too.
+_CROWDED = 20
+# A user's pairs are those among this many of their items.
+_PAIRED_ITEMS = 8
 
 
 class ShortlistSearch:
-    """Finds about the `k` nearest to known users, through the fans that are `listed`."""
+    """Finds about the `k` nearest to known users, among those that a `rough` search proposes."""
 
-    def __init__(self, exact: SimilaritySearch, listed: Rows, k: int) -> None:
+    def __init__(self, exact: SimilaritySearch, rough: SimilaritySearch, k: int) -> None:
         self._exact = exact
-        self._rough = SimilaritySearch(exact.links, exact.formula, listed)
+        self._rough = rough
         self._k = k
 
     def rows(self, users: Array) -> Rows:
         """The similarities that the users at these rows keep."""
+        length = _SHORTLISTED_PER_NEIGHBOR * self._k
+        shortlist = self._rough.nearest(self._rough.links.rows.take(users), users, k=length)
         queries = self._exact.links.rows.take(users)
-        shortlist = self._rough.nearest(queries, users, k=_SHORTLISTED_PER_NEIGHBOR * self._k)
         shortlist = shortlist.with_data(self._exact.between(queries, shortlist))
         return shortlist.keep(best_entries(shortlist, self._k, None, first=None))
 
 
-def shortlist_search(exact: SimilaritySearch, k: int) -> ShortlistSearch | None:
-    """The quickest search by shortlist that passes a trial, if any is worth it."""
+def shortlist_search(exact: SimilaritySearch, k: int, least_share: float) -> ShortlistSearch | None:
+    """The quickest search by shortlist that passes a trial, if any is worth it.
+
+    In the trial, the similarities found must add up to `least_share` of the exact search's.
+    """
     rows = exact.links.rows
     degrees = exact.links.columns.lengths.astype(np.float64)
     fans_per_link = float(degrees @ degrees) / max(rows.size, 1)
@@ -57,28 +63,54 @@ def shortlist_search(exact: SimilaritySearch, k: int) -> ShortlistSearch | None:
     if rows.height <= _ALWAYS_EXACT or not lengths:
         return None
 
-    linked = np.flatnonzero(rows.lengths)
-    sample = np.random.default_rng(0).permutation(linked)[:_TRIAL_USERS]
+    # Users are drawn by their links: those with many lose the most to short lists.
+    drawn_links = np.random.default_rng(0).integers(rows.size, size=_TRIAL_USERS)
+    sample = np.unique(np.searchsorted(rows.indptr, drawn_links, side="right") - 1)
     best_total = exact.nearest(rows.take(sample), sample, k=k).data.sum()
 
-    @cache
-    def fans_by(order: Callable[[SimilaritySearch], Array]) -> Rows:
-        users = order(exact)
-        fans = rows.take(users).transposed()
-        return fans._replace(indices=users.astype(np.uint32)[fans.indices])
+    for rough in _rough_searches(exact, lengths):
+        search = ShortlistSearch(exact, rough, k)
+        if search.rows(sample).data.sum() >= least_share * best_total:
+            return search
+    return None
 
-    def share_found(search: ShortlistSearch) -> float:
-        return float(search.rows(sample).data.sum() / best_total)
+
+def _rough_searches(exact: SimilaritySearch, lengths: list[int]) -> Iterator[SimilaritySearch]:
+    """Searches in which each item lists only its first fans, the quickest first."""
+    rows = exact.links.rows
+    choices = [(False, _lightest_first), (False, _most_typical_first)]
+    if rows.height >= _CROWDED * rows.width:
+        choices.append((True, _lightest_first))
+
+    @cache
+    def ordered(has_pairs: bool, order: Callable[[SimilaritySearch], Array]) -> tuple[Links, Rows]:
+        links = _with_pairs(rows) if has_pairs else exact.links
+        users = order(exact)
+        fans = links.rows.take(users).transposed()
+        return links, fans._replace(indices=users.astype(np.uint32)[fans.indices])
 
     for length in lengths:
-        searches = []
-        for order in (_lightest_first, _most_typical_first):
-            searches.append(ShortlistSearch(exact, _first_of_each(fans_by(order), length), k))
-            if share_found(searches[-1]) >= _LEAST_SHARE_FOUND:
-                return searches[-1]
-        if rows.height >= _CROWDED * rows.width:
-            return max(searches, key=share_found)
-    return None
+        for choice in choices:
+            links, fans = ordered(*choice)
+            yield SimilaritySearch(links, exact.formula, _first_of_each(fans, length))
+
+
+def _with_pairs(rows: Rows) -> Links:
+    """The links, with a further item for each pair of items that a user has."""
+    users = []
+    pairs = []
+    for first, second in combinations(range(_PAIRED_ITEMS), 2):
+        long_enough = np.flatnonzero(rows.lengths > second)
+        starts = rows.indptr[long_enough]
+        users.append(long_enough)
+        pairs.append(
+            rows.indices[starts + first] * np.int64(rows.width) + rows.indices[starts + second]
+        )
+    columns, distinct = pd.factorize(np.concatenate(pairs))
+    entries = (np.ones(len(columns)), (np.concatenate(users), columns))
+    paired = sp.csr_array(entries, (rows.height, len(distinct)))
+    both = Rows.from_csr(sp.hstack([rows.to_csr(), paired], "csr"), ones=True)
+    return Links(both, both.transposed())
 
 
 def _lightest_first(exact: SimilaritySearch) -> Array:

@@ -41,6 +41,9 @@ _PAIRS_PER_BLOCK = 2**26
 _ONE_BLOCK = 384
 _FEWEST_TALL_BLOCKS = 48
 _SHORTLISTED_ROWS = 2048
+# What a shortlist must find of the nearest's similarity. One user advises about as well as another
+# who is nearly as near, but an item's few best neighbours have no stand-ins.
+_LEAST_SHARE_FOUND = {"user": 0.97, "item": 0.995}
 _CUT_ROWS = 2048
 
 
@@ -74,7 +77,7 @@ class NetworkBuilder:
         """The search that stands in for the exact one, if any does."""
         if self._may_shortlist and self.k and isinstance(self.search, SimilaritySearch):
             with ticking("Preparing the search"):
-                return shortlist_search(self.search, self.k)
+                return shortlist_search(self.search, self.k, _LEAST_SHARE_FOUND[self.kind])
         return None
 
     def _prepare(self) -> None:
