@@ -8,6 +8,7 @@ similarity is exact, but a neighbour may be missed. For items, swap the words us
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
 
@@ -15,6 +16,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from simnet._engine.formula import SharedOverRoot
 from simnet._engine.pruning import best_entries
 from simnet._engine.rows import Links, Rows, offsets
 from simnet._engine.search import SimilaritySearch
@@ -32,6 +34,23 @@ _TRIAL_USERS = 200
 _CROWDED = 20
 # A user's pairs are those among this many of their items.
 _PAIRED_ITEMS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class _RoughCosine(SharedOverRoot):
+    """Orders a user's neighbours as cosine does, with given item `weights` and user `totals`."""
+
+    weights: Array
+    totals: Array
+
+    def item_weight(self, k_i: Array) -> Array:
+        return self.weights
+
+    def own_term(self, k_u: Array) -> Array:
+        return np.ones_like(k_u)
+
+    def other_term(self, k_v: Array) -> Array:
+        return self.totals
 
 
 class ShortlistSearch:
@@ -52,7 +71,7 @@ class ShortlistSearch:
 
 
 def shortlist_search(exact: SimilaritySearch, k: int, least_share: float) -> ShortlistSearch | None:
-    """The quickest search by shortlist that passes a trial, if any is worth it.
+    """The quickest search for cosines by shortlist that passes a trial, if any is worth it.
 
     In the trial, the similarities found must add up to `least_share` of the exact search's.
     """
@@ -92,7 +111,11 @@ def _rough_searches(exact: SimilaritySearch, lengths: list[int]) -> Iterator[Sim
     for length in lengths:
         for choice in choices:
             links, fans = ordered(*choice)
-            yield SimilaritySearch(links, exact.formula, _first_of_each(fans, length))
+            # A pair counts as two usual items, as neither may list the user who shares it.
+            weights = np.full(links.rows.width, 2 * exact.weights.mean())
+            weights[: rows.width] = exact.weights
+            formula = _RoughCosine(weights, exact.totals)
+            yield SimilaritySearch(links, formula, _first_of_each(fans, length))
 
 
 def _with_pairs(rows: Rows) -> Links:
