@@ -108,6 +108,7 @@ class SimilaritySearch:
             maxima=blank(size, np.uint16),
             keys=blank(size + k, np.int64),
             marks=np.zeros(size // LANES, np.uint64),
+            marked_words=np.zeros(size // LANES**2 + 1, np.uint64),
             bit_start=np.empty(self._popular, np.int64),
             bit_weight=np.empty(self._popular),
         )

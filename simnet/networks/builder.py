@@ -41,6 +41,7 @@ _PAIRS_PER_BLOCK = 2**26
 _ONE_BLOCK = 384
 _FEWEST_TALL_BLOCKS = 48
 _SHORTLISTED_ROWS = 2048
+_MOST_SHORTLISTED_BLOCKS = 200
 # What a shortlist must find of the nearest's similarity. One user advises about as well as another
 # who is nearly as near, but an item's few best neighbours have no stand-ins.
 _LEAST_SHARE_FOUND = {"user": 0.97, "item": 0.995}
@@ -109,7 +110,8 @@ class NetworkBuilder:
         if self.size <= _ONE_BLOCK:
             return self.size
         if self.shortlist is not None:
-            return _SHORTLISTED_ROWS
+            # Each block has working arrays for all rows, so more rows call for larger blocks.
+            return max(_SHORTLISTED_ROWS, self.size // _MOST_SHORTLISTED_BLOCKS)
         # Large blocks hold the GIL less, but there must be enough of them for every thread.
         tallest = int(np.clip(self.size // _FEWEST_TALL_BLOCKS, 256, 1024))
         return int(np.clip(_PAIRS_PER_BLOCK // self.size, 64, tallest))

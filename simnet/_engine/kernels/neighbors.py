@@ -42,8 +42,13 @@ def _sort_by_row(count: int, scratch: Scratch) -> None:
         row = scratch.found[slot]
         scratch.sums[row] = scratch.estimates[slot]
         scratch.marks[row >> 6] |= np.uint64(1) << np.uint64(row & 63)
+        scratch.marked_words[row >> 12] |= np.uint64(1) << np.uint64((row >> 6) & 63)
+    words = 0
+    for group in range(len(scratch.marked_words)):
+        words = append_positions(scratch.marked_words[group], group * LANES, scratch.slots, words)
+        scratch.marked_words[group] = 0
     listed = 0
-    for word in range(len(scratch.marks)):
+    for word in scratch.slots[:words]:
         listed = append_positions(scratch.marks[word], word * LANES, scratch.found, listed)
     for slot in range(count):
         row = scratch.found[slot]

@@ -47,7 +47,7 @@ class Shard(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """Working arrays, with room for a shard. `sums`, `counts` and `marks` stay zero."""
+    """Working arrays, with room for a shard. `sums`, `counts` and the marks stay zero."""
 
     sums: Array
     counts: Array
@@ -59,7 +59,8 @@ class Scratch(NamedTuple):
     shortlist_keys: Array  # `shortlist`, seen as integers, which order as the positive floats do
     maxima: Array
     keys: Array
-    marks: Array
+    marks: Array  # a bit for each row
+    marked_words: Array  # a bit for each word of `marks`
     bit_start: Array
     bit_weight: Array
 
