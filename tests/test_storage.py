@@ -21,6 +21,9 @@ def test_files_of_every_format_version_still_open(path):
     pd.testing.assert_frame_equal(model.recommend(n=2), pd.DataFrame(expected["lists"]), rtol=1e-5)
     assert model.settings.items() >= expected["settings"].items()
     assert model.data.summary() == expected["summary"]
+    if "with_seen" in expected:
+        lists = model.recommend([1, 2, 4], n=3, keep_seen=True)
+        pd.testing.assert_frame_equal(lists, pd.DataFrame(expected["with_seen"]), rtol=1e-5)
 
 
 @given(at=st.floats(0, 0.9999), flip=st.integers(1, 255), cut=st.booleans())
