@@ -1,6 +1,7 @@
 """Communities and layouts."""
 
 import _thread
+import signal
 import threading
 import time
 
@@ -144,8 +145,11 @@ def test_ctrl_c_does_not_wait_for_the_library(network, monkeypatch):
 
     monkeypatch.setattr(leiden, "_ENTRIES_PER_WAIT", 10)
     monkeypatch.setattr(leiden, "_run_library", stuck)
+    # A shell starts a background job with Ctrl-C ignored.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         analysis.communities(network)
+    signal.signal(signal.SIGINT, handler)
     assert not released.is_set()
     released.set()
 

@@ -13,7 +13,6 @@ from simnet.cli import options
 from simnet.cli.options import Words
 from simnet.cli.session import Session, note, show
 from simnet.errors import OutputError, ParameterError
-from simnet.interactions.showing import times_line
 
 _history = click.option(
     "--history",
@@ -68,6 +67,8 @@ def _allowed(session: Session, candidates: Words, stock: Path | None) -> list[st
 @options.reads_file
 def info(session: Session) -> None:
     """Show how a file is read, and what it holds."""
+    from simnet.interactions.showing import times_line  # --help must not load pandas
+
     data = session.data
     click.echo(data.summary())
     for kind, degrees in (("user", data.user_degrees), ("item", data.item_degrees)):
