@@ -143,6 +143,14 @@ class Notebook:
         self.wait_for_kernel()
 
 
+def wait_until(page, condition):
+    """Playwright's own wait uses `eval`, which an offline page's security policy forbids."""
+    deadline = time.monotonic() + 60
+    while not page.evaluate(f"() => Boolean({condition})"):
+        assert time.monotonic() < deadline, condition
+        page.wait_for_timeout(20)
+
+
 def dot_place(explorer, node):
     """Where in the window the map has drawn the node with this id."""
     return explorer.locator(".map").evaluate(

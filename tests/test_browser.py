@@ -9,7 +9,7 @@ import nbformat
 import networkx as nx
 import pandas as pd
 import pytest
-from browsing import WATCH_MAPS, Notebook, chromium_path, dot_place, lab_server, lasso
+from browsing import WATCH_MAPS, Notebook, chromium_path, dot_place, lab_server, lasso, wait_until
 from playwright.sync_api import expect, sync_playwright
 
 import simnet as sn
@@ -73,7 +73,7 @@ def open_page(browser, tmp_path):
             sn.write_page(*subjects, path=tmp_path / "page.html", **options)
             page.goto((tmp_path / "page.html").as_uri())
             if "user" not in options:
-                page.wait_for_function("() => document.querySelector('.map').view")
+                wait_until(page, "document.querySelector('.map').view")
             return page.locator(".simnet")
 
         yield open_page
@@ -165,7 +165,7 @@ def test_a_map_zooms_pans_and_names_finer_communities(open_page, medium):
     page.mouse.move(*place)
     expect(explorer.locator(".tip strong")).to_have_text("User 42")
     page.mouse.wheel(0, -400)
-    page.wait_for_function("() => document.querySelector('.map').view.camera.zoom > 2")
+    wait_until(page, "document.querySelector('.map').view.camera.zoom > 2")
     assert 1 in {level for _, level in on_map(explorer, written)}
     assert dot_place(explorer, 42) == pytest.approx(place, abs=2)
     page.mouse.down()
@@ -222,8 +222,8 @@ def test_a_map_is_coloured_filtered_lassoed_and_saved(open_page, data):
     for scheme, paper in (("light", 1), ("dark", 18 / 255)):
         explorer.page.emulate_media(color_scheme=scheme)
         is_dark = str(scheme == "dark").lower()
-        explorer.page.wait_for_function(
-            f"() => document.querySelector('.map').drawnScene.theme.isDark === {is_dark}"
+        wait_until(
+            explorer.page, f"document.querySelector('.map').drawnScene.theme.isDark === {is_dark}"
         )
         with downloaded(explorer, ".save-picture").path().open("rb") as file:
             picture = matplotlib.image.imread(file)
@@ -450,7 +450,7 @@ def test_the_dark_theme_a_busy_kernel_a_restart_and_a_reopened_notebook(notebook
     page = notebook.page
     explorer = notebook.show("sn.explore(data, user=42)")
     notebook.command("apputils:change-theme", theme="JupyterLab Dark")
-    page.wait_for_function("() => document.querySelector('.map').drawnScene.theme.isDark")
+    wait_until(page, "document.querySelector('.map').drawnScene.theme.isDark")
     expect(explorer).to_have_css("background-color", "rgb(17, 17, 17)")
 
     notebook.run_cell("try: threading.Event().wait()\nexcept KeyboardInterrupt: pass")
