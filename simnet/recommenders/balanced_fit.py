@@ -30,6 +30,7 @@ _THIN = 10
 _THIN_DATA_CHOICES = {"depth": (0.2, 0.5, 1.0, 2.0), "novelty_boost": (0.0, 0.1, -0.15, -0.3)}
 _FEWEST_VALIDATED_LINKS = 5000
 _MOST_VALIDATED_USERS = 50_000
+_MOST_REHEARSED_LINKS = 1_500_000
 # The settings that are fitted when time is used.
 WEIGHTS = ("item_weight", "depth", "novelty_boost", *validation.TIME_WEIGHTS)
 
@@ -48,10 +49,10 @@ def by_rule(data: Interactions, given: dict[str, Any]) -> BalancedSettings:
     return settings._replace(**{name: given[name] for name in names if name in given})
 
 
-def _sample(data: Interactions) -> Interactions:
+def _sample(data: Interactions, most_users: int = _MOST_VALIDATED_USERS) -> Interactions:
     """As much of the data as validation needs."""
-    is_large = len(data.users) > _MOST_VALIDATED_USERS
-    return data.sample_users(_MOST_VALIDATED_USERS) if is_large else data
+    is_large = len(data.users) > most_users
+    return data.sample_users(most_users) if is_large else data
 
 
 def timeless_settings(data: Interactions, given: dict[str, Any]) -> BalancedSettings:
@@ -135,7 +136,8 @@ def fit_balanced(
     dated = work.get("dated", lambda: _Dated.of(data))
     (trends,) = work.get("trends", lambda: (fit_trends(dated.links),))
     rule = by_rule(data, given)
-    sample = _sample(data)
+    affordable_users = math.ceil(len(data.users) * _MOST_REHEARSED_LINKS / data.n_links)
+    sample = _sample(data, min(affordable_users, _MOST_VALIDATED_USERS))
     rehearsal = work.get(
         ("rehearsal", rule.k, rule.penalty),
         lambda: _Rehearsal(dated if sample is data else _Dated.of(sample), rule, trends),
