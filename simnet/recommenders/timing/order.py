@@ -28,10 +28,7 @@ _ITEMS_PER_BLOCK = 1024
 
 def recent_items(timeline: Timeline) -> Rows:
     """Each user's latest items, weighted by place. Items of one moment share their mean place."""
-    is_new_moment = (np.diff(timeline.users, prepend=-1) > 0) | (
-        np.diff(timeline.times, prepend=-np.inf) != 0
-    )
-    firsts = np.flatnonzero(is_new_moment)
+    firsts = np.flatnonzero(timeline.is_new_visit())
     sizes = np.diff(firsts, append=len(timeline.users))
     later_items = timeline.starts[timeline.users[firsts] + 1] - (firsts + sizes)
     weights = (1 + later_items + (sizes - 1) / 2) ** _RECENCY_POWER

@@ -45,9 +45,7 @@ class Habits(NamedTuple):
         height, width = purchases.shape
         ages = ((now - purchases.times) / window).astype(np.float32)
         decays = [_decay(ages, half_life) for half_life in _HALF_LIVES]
-        is_new_visit = (np.diff(purchases.users, prepend=-1) > 0) | (
-            np.diff(purchases.times, prepend=-np.inf) != 0
-        )
+        is_new_visit = purchases.is_new_visit()
         visitors = purchases.users[is_new_visit]
         visits: list[Array] = [np.bincount(visitors, minlength=height).astype(np.float64)]
         visits += [np.bincount(visitors, decay[is_new_visit], height) for decay in decays]

@@ -49,6 +49,12 @@ class Timeline:
         """Where each user's entries start, and then where the last user's end."""
         return offsets(np.bincount(self.users, minlength=self.shape[0]))
 
+    def is_new_visit(self) -> Array:
+        """Which entries are the first of their user and moment."""
+        is_new_user = np.diff(self.users, prepend=-1) > 0
+        is_new_time = np.diff(self.times, prepend=-np.inf) != 0
+        return np.asarray(is_new_user | is_new_time)
+
     def cut(self) -> float:
         """The time from which the latest tenth of the entries date. It is never the first time."""
         place = min(int((1 - WINDOW_SHARE) * len(self.times)), len(self.times) - 1)
