@@ -282,9 +282,8 @@ class BalancedWalk(Recommender):
         layers = balanced_layers(data, settings.k, settings.penalty, NO_SHARING, *networks)
         timing = None
         if settings.time:
-            coefficients = stored["trend_coefficients"]
             forecast = stored["forecast"].reshape(len(data.items))
-            timing = Timing.of(link_timeline(data), coefficients, stored["next_items"], forecast)
+            timing = Timing.of(link_timeline(data), forecast, stored["next_items"])
         repeats = None
         if "repeat_coefficients" in stored:
             coefficients = stored["repeat_coefficients"]

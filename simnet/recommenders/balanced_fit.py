@@ -116,7 +116,7 @@ class _Rehearsal:
 
     @cached_property
     def timing(self) -> Timing:
-        return Timing.of(self.earlier_links, self.trends)
+        return Timing.with_trends(self.earlier_links, self.trends)
 
 
 def fit_balanced(
@@ -151,7 +151,7 @@ def fit_balanced(
             rehearsal.layers, rehearsal.timing, rehearsal.wanted, rule, weights, is_forced=is_forced
         )
     settings = timed or timeless_settings(data, given)
-    timing = work.get("timing", lambda: Timing.of(dated.links, trends)) if timed else None
+    timing = work.get("timing", lambda: Timing.with_trends(dated.links, trends)) if timed else None
 
     repeats = None
     if given.get("repeats") != 0 and dated.purchases and rehearsal.purchases:

@@ -140,7 +140,6 @@ class FittedBalancedWalk(Fitted):
             "item_network": self.items.network,
         }
         if self.timing is not None:
-            stored["trend_coefficients"] = self.timing.coefficients
             stored["forecast"] = self.timing.forecast
             stored["next_items"] = self.timing.next_items
         if self.repeats is not None:

@@ -23,7 +23,6 @@ from simnet.recommenders.balanced_scores import FittedBalancedWalk, Staleness
 from simnet.recommenders.timing.parts import Timing
 from simnet.recommenders.timing.repeats import Repeats
 from simnet.recommenders.timing.timeline import link_timeline, purchase_timeline
-from simnet.recommenders.timing.trends import fit_trends
 
 # A user's or an item's edges are renewed once this share of its links has changed.
 _STALE_SHARE = 0.15
@@ -108,8 +107,7 @@ def updated(fitted: FittedBalancedWalk, data: Interactions) -> FittedBalancedWal
 
     timing = None
     if fitted.timing is not None:
-        links = link_timeline(data)
-        timing = Timing.of(links, fit_trends(links))
+        timing = Timing.with_trends(link_timeline(data))
     repeats = fitted.repeats
     if repeats is not None:
         repeats = Repeats.of(purchase_timeline(data), repeats.coefficients, repeats.window)

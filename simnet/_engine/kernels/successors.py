@@ -12,34 +12,39 @@ from simnet._typing import Array
 @kernel
 def count_successors(
     places: Rows,
-    users: Array,
-    items: Array,
-    times: Array,
+    timeline: Array,
     by_distance: Array,
     by_order: Array,
+    by_item: Array,
     sums: Array,
     out: Rows,
 ) -> None:
     """For each row of `places`, add up the items that stand near those places of the timeline.
 
+    A row of `timeline` holds a user, an item and a moment. Rows of no user pad both its ends.
     An item of the same user counts `by_distance` for how far off it stands, times `by_order` for
-    whether it is earlier, simultaneous or later. `sums` is zero before and after.
+    whether it is earlier, simultaneous or later, times its `by_item`. `sums` is zero before and
+    after.
     """
-    reach = len(by_distance)
-    written = 0
+    written = np.uint64(0)
     for row in range(len(places.indptr) - 1):
         first = written
         for entry in entries(places.indptr, row):
-            place = int(np.int64(places.indices[entry]))
-            for other in range(max(place - reach, 0), min(place + reach + 1, len(items))):
-                if other == place or users[other] != users[place]:
+            start = np.uint64(places.indices[entry])
+            middle = start + np.uint64(len(by_distance) // 2)
+            user = timeline[middle, 0]
+            moment = timeline[middle, 2]
+            for offset in range(np.uint64(len(by_distance))):
+                other = start + offset
+                if other == middle or timeline[other, 0] != user:
                     continue
-                order = 1 + (times[other] > times[place]) - (times[other] < times[place])
-                item = np.uint32(items[other])
+                item = timeline[other, 1]
+                order = np.uint8(timeline[other, 2] >= moment) + (timeline[other, 2] > moment)
                 out.indices[written] = item
-                written += sums[item] == 0
-                sums[item] += by_distance[abs(other - place) - 1] * by_order[order]
+                written += np.uint64(sums[item] == 0)
+                sums[item] += by_distance[offset] * by_order[order]
         for slot in range(first, written):
-            out.data[slot] = sums[out.indices[slot]]
-            sums[out.indices[slot]] = 0
+            item = out.indices[slot]
+            out.data[slot] = sums[item] * by_item[item]
+            sums[item] = 0
         out.indptr[row + 1] = written

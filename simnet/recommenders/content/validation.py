@@ -96,7 +96,7 @@ class Rehearsal:
         settings = walk.settings
         timing = None
         if walk.timing is not None:
-            timing = Timing.of(link_timeline(self.train), walk.timing.coefficients)
+            timing = Timing.with_trends(link_timeline(self.train))
         layers = balanced_layers(self.train, settings.k, settings.penalty, work)
         return FittedBalancedWalk.of(settings, *layers, timing)
 

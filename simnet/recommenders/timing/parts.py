@@ -9,9 +9,9 @@ import numpy as np
 
 from simnet._engine.rows import Rows
 from simnet._typing import Array
+from simnet.recommenders.timing import trends
 from simnet.recommenders.timing.order import next_items, recent_items
 from simnet.recommenders.timing.timeline import Timeline
-from simnet.recommenders.timing.trends import forecast
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,8 +20,8 @@ class Timing:
 
     Attributes
     ----------
-    coefficients, forecast
-        The model of trends, and each item's expected share of the next links by it.
+    forecast
+        Each item's expected share of the next links, scaled to add up to the links so far.
     next_items
         The "comes next" network: row j holds the items that follow item j.
     recent
@@ -30,33 +30,39 @@ class Timing:
         Each item's number of links.
     """
 
-    coefficients: Array
     forecast: Array
     next_items: Rows
     recent: Rows
     fans: Array
 
     @classmethod
-    def of(
-        cls,
-        timeline: Timeline,
-        coefficients: Array,
-        successors: Rows | None = None,
-        expected: Array | None = None,
-    ) -> Timing:
+    def of(cls, timeline: Timeline, forecast: Array, successors: Rows | None = None) -> Timing:
         """Work out from the links whatever is not given."""
         return cls(
-            coefficients,
-            forecast(timeline, coefficients) if expected is None else expected,
+            forecast,
             next_items(timeline) if successors is None else successors,
             recent_items(timeline),
             np.bincount(timeline.items, minlength=timeline.shape[1]),
         )
 
+    @classmethod
+    def with_trends(cls, timeline: Timeline, coefficients: Array | None = None) -> Timing:
+        """Forecast by these `coefficients`, or else by the links' own."""
+        if coefficients is None:
+            coefficients = trends.fit_trends(timeline)
+        return cls.of(timeline, trends.forecast(timeline, coefficients))
+
     @cached_property
     def momentum(self) -> Array:
         """Each item's share of the next links over its share of those so far."""
         return np.where(self.fans > 0, self.forecast / np.maximum(self.fans, 1), 1.0)
+
+    @cached_property
+    def turnover(self) -> float:
+        """How far the next links should differ from those so far: their divergence, in nats."""
+        is_expected = self.forecast > 0
+        surprises = np.log(self.momentum[is_expected])
+        return float(np.average(surprises, weights=self.forecast[is_expected]))
 
     @cached_property
     def popularity(self) -> Array:

@@ -12,7 +12,7 @@ from simnet._engine.rows import Rows, offsets
 from simnet._typing import Array
 from simnet.interactions.events import order_by_pair, pair_keys
 from simnet.recommenders.timing.choices import fit_choices, linear_logits
-from simnet.recommenders.timing.timeline import Timeline
+from simnet.recommenders.timing.timeline import Timeline, decay
 
 # In windows: the time that the latest tenth of the purchases took.
 _HALF_LIVES = (0.5, 3.0)
@@ -22,10 +22,6 @@ _FAVORITES = 50
 _OTHERS_SKIPPED = 16
 _MOST_EXAMPLES = 40_000
 _STIFFNESS = 3.0
-
-
-def _decay(ages: Array, half_life: float) -> Array:
-    return np.asarray(np.exp2(-np.minimum(ages / half_life, 60)))
 
 
 class Habits(NamedTuple):
@@ -44,11 +40,11 @@ class Habits(NamedTuple):
     def of(cls, purchases: Timeline, now: float, window: float) -> Habits:
         height, width = purchases.shape
         ages = ((now - purchases.times) / window).astype(np.float32)
-        decays = [_decay(ages, half_life) for half_life in _HALF_LIVES]
+        decays = [decay(ages, half_life) for half_life in _HALF_LIVES]
         is_new_visit = purchases.is_new_visit()
         visitors = purchases.users[is_new_visit]
         visits: list[Array] = [np.bincount(visitors, minlength=height).astype(np.float64)]
-        visits += [np.bincount(visitors, decay[is_new_visit], height) for decay in decays]
+        visits += [np.bincount(visitors, left[is_new_visit], height) for left in decays]
 
         keys = pair_keys(purchases.users, purchases.items, width)
         order = order_by_pair(purchases.users, purchases.items)
@@ -62,9 +58,9 @@ class Habits(NamedTuple):
             counts,
             np.minimum.reduceat(ages[order], firsts),
             np.maximum.reduceat(ages[order], firsts),
-            [np.add.reduceat(decay[order].astype(np.float64), firsts) for decay in decays],
+            [np.add.reduceat(left[order].astype(np.float64), firsts) for left in decays],
             visits,
-            np.bincount(purchases.items, _decay(ages, _SHORT_HALF_LIFE), width),
+            np.bincount(purchases.items, decay(ages, _SHORT_HALF_LIFE), width),
         )
 
     def item_features(self) -> Array:

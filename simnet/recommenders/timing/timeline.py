@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -26,6 +26,7 @@ class Timeline:
     users: Array
     items: Array
     times: Array
+    moments: Array  # the times' ranks, which may leave gaps
     shape: tuple[int, int]
 
     @classmethod
@@ -34,15 +35,15 @@ class Timeline:
         undated = np.isnan(times)
         if undated.any():
             times = np.where(undated, 0.0 if undated.all() else np.nanmin(times), times)
-        _, ranks = np.unique(times, return_inverse=True)
-        order = order_by_pair(users, ranks)
-        return cls(users[order], items[order], times[order], shape)
+        _, moments = np.unique(times, return_inverse=True)
+        order = order_by_pair(users, moments)
+        return cls(users[order], items[order], times[order], moments[order], shape)
 
     def keep(self, wanted: Array) -> Timeline:
         """Only the entries where `wanted` is true."""
-        return replace(
-            self, users=self.users[wanted], items=self.items[wanted], times=self.times[wanted]
-        )
+        fields = (self.users, self.items, self.times, self.moments)
+        users, items, times, moments = (values[wanted] for values in fields)
+        return Timeline(users, items, times, moments, self.shape)
 
     @cached_property
     def starts(self) -> Array:
@@ -66,6 +67,12 @@ class Timeline:
         """How long the latest tenth of the entries took: the unit in which ages are measured."""
         earlier = self.times[self.times < self.cut()]
         return float(self.times.max() - earlier.max()) or 1.0
+
+
+def decay(ages: Array, half_life: float) -> Array:
+    """What is left at each age, of something that halves in every `half_life`."""
+    # Smaller numbers would make the arithmetic slow, and count for nothing.
+    return np.asarray(np.exp2(-np.minimum(ages / half_life, 60)))
 
 
 def has_times(data: Interactions) -> bool:

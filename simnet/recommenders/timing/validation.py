@@ -41,6 +41,9 @@ _FEWEST_HITS = 30
 _LEAST_EVIDENCE = 2.5
 _LEAST_GAIN = 1.1
 _LEAST_GAIN_ON_LAST_LINKS = 1.03
+# Where tastes turn over this fast, earlier windows have made much of the case already.
+_FAST_TURNOVER = 0.25
+_LEAST_EVIDENCE_IF_FAST = 1.0
 # A part with less than this share is not worth its time.
 _LEAST_SHARE = 0.02
 _REPEAT_WEIGHTS = 2.0 ** np.arange(-3, 6.1, 0.5)
@@ -233,7 +236,8 @@ def validated_weights(
         without_time = timed.settings._replace(trend=0.0, recency=0.0, follows=0.0)
         untimed = candidates.likeliest(without_time, {"trend", "recency", "follows", *held})
         gains = timed.log_likelihoods - untimed.log_likelihoods
-        is_likelier = gains.sum() > _LEAST_EVIDENCE * gains.std() * np.sqrt(len(gains))
+        errors = _LEAST_EVIDENCE_IF_FAST if timing.turnover > _FAST_TURNOVER else _LEAST_EVIDENCE
+        is_likelier = gains.sum() > errors * gains.std() * np.sqrt(len(gains))
         to_beat = max(candidates.ndcg(untimed.settings), candidates.ndcg(timeless))
         least = _LEAST_GAIN_ON_LAST_LINKS if layers[0].data.held_out == "last" else _LEAST_GAIN
         if not is_likelier or candidates.ndcg(timed.settings) < least * to_beat:
