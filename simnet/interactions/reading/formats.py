@@ -94,7 +94,7 @@ def _matrix_market(name: str, text: bytes) -> Table:
     try:
         size = mminfo(io.BytesIO(text))[2]
         require_memory(3 * size * _BYTES_PER_CELL, f"Reading {name}", _READ_A_PART)
-        entries = sp.coo_array(mmread(io.BytesIO(text.rstrip() + b"\n")))
+        entries = sp.coo_array(mmread(io.BytesIO(text.rstrip() + b"\n"), spmatrix=False))
     except (ValueError, OverflowError) as error:
         raise InputError(f"Cannot read {name} as a Matrix Market file: {error}") from error
     # The file numbers its rows and columns from 1.
