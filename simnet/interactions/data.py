@@ -99,19 +99,7 @@ class Interactions(LinkedData):
         >>> sn.Interactions.from_frame(frame).n_links
         2
         """
-        options = Options(
-            user=user,
-            item=item,
-            rating=rating,
-            count=count,
-            timestamp=timestamp,
-            min_rating=min_rating,
-            where=where,
-            split_items=split_items,
-            format=format,
-            transpose=transpose,
-            dayfirst=dayfirst,
-        )
+        options = Options.among(locals())
         records = frame_records(frame, options)
         if min_rating is None:
             min_rating = rule_of_frame(frame, records.values)
@@ -647,21 +635,7 @@ def read_interactions(
     >>> sn.read_interactions(ratings, labels=titles, min_rating=4).shape
     (400, 300)
     """
-    options = Options(
-        user=user,
-        item=item,
-        rating=rating,
-        count=count,
-        timestamp=timestamp,
-        min_rating=min_rating,
-        where=where,
-        split_items=split_items,
-        format=format,
-        transpose=transpose,
-        encoding=encoding,
-        sheet=sheet,
-        dayfirst=dayfirst,
-    )
+    options = Options.among(locals())
     records = file_records(path, options, with_titles=labels is None)
     data = from_records(Interactions, records, min_rating).with_attributes(
         user_attributes, item_attributes, add_users=add_users, add_items=add_items

@@ -56,6 +56,12 @@ class Options:
                 f"split_items must be text such as ';', or False; got {self.split_items!r}."
             )
 
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> Options:
+        """The options among a reading function's arguments."""
+        names = arguments.keys() & {option.name for option in fields(cls)}
+        return cls(**{name: arguments[name] for name in names})
+
     @property
     def column_names(self) -> list[str]:
         """The names that the header must have."""
