@@ -22,7 +22,7 @@ from simnet.errors import (
 )
 from simnet.interactions.building import on_one_catalogue
 from simnet.interactions.data import Interactions, check_data
-from simnet.interactions.dates import as_dates
+from simnet.interactions.dates import as_dates, last_usual_time
 from simnet.interactions.events import Events, blanks_first, pair_keys
 from simnet.interactions.reading.times import times_like
 
@@ -391,6 +391,7 @@ def rolling(
         Who liked what, with times.
     cuts : int or iterable of times
         The times at which the tests start, or the number of test periods that end the data.
+        A few stray times far after the rest, such as mistyped years, join the last period.
     share : float
         The size of each such period, as in `by_time`, unless there is a `window`.
     repeats : bool
@@ -418,8 +419,8 @@ def rolling(
     if isinstance(cuts, Iterable):
         starts = sorted(_moment(data, cut) for cut in cuts)
     elif length is not None:
-        # The last period includes the last event.
-        last = np.nextafter(np.nanmax(events.times), np.inf)
+        # The last period includes the last usual event, and any strays that lie far after it.
+        last = np.nextafter(last_usual_time(events.times), np.inf)
         starts = [last - back * length for back in range(check_count("cuts", cuts), 0, -1)]
     elif check_count("cuts", cuts) * check_number("share", share, above=0) >= 1:
         raise ParameterError(f"{cuts} periods of {share:g} leave nothing to train on.")
