@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +22,15 @@ _NOT_DATA = re.compile(r"[#%]( |$)|sep=.?$|```")
 _TEXT = pd.ArrowDtype(pa.large_string())
 _USER_AND_COLON = rb"(?m)^([^\s:,;|]+):(?: +|$)"
 _ITEM_AND_VALUE = r"(\d+):(-?\d+(?:\.\d+)?)"
+_WORD = re.compile(r"(?<![\w-])[^\W\d_]{2,}(?![\w-])")
+_TITLE = re.compile(
+    r"\b(baskets|transactions|orders|purchases|sales|report|export|exported|generated)\b"
+    r"|\b\d{4}-\d\d-\d\d\b|\b\d\d?[/.]\d\d?[/.]\d{4}\b|:$",
+    re.IGNORECASE,
+)
+_MOST_TITLES = 3
+_FEWEST_BELOW = 3
+_LINES_COMPARED = 2000
 
 
 class Line(NamedTuple):
@@ -32,12 +41,20 @@ class Line(NamedTuple):
     cells: list[str]
 
 
+def _sample(text: bytes) -> list[bytes]:
+    """The first lines. Words above plain codes are left out: their commas divide nothing."""
+    lines = text[: 2**18].splitlines()
+    has_words = [bool(_WORD.search(line.decode(errors="ignore"))) for line in lines]
+    start = max((at + 1 for at, worded in enumerate(has_words) if worded), default=0)
+    return lines[start:] if start <= min(_MOST_TITLES, len(lines) - _FEWEST_BELOW) else lines
+
+
 def split_lines(name: str, text: bytes) -> list[tuple[int, list[str]]]:
     """The number and the cells of each line."""
-    sample = text[: 2**18].splitlines()
+    sample = _sample(text)
     if all(re.match(_USER_AND_COLON, line) for line in sample if line.strip()):
         text = re.sub(_USER_AND_COLON, rb"\1\t", text)
-        sample = text[: 2**18].splitlines()
+        sample = _sample(text)
     lines_with = {mark: sum(mark.encode() in line for line in sample) for mark in ",;|"}
     delimiter = max(lines_with, key=lines_with.__getitem__) if any(lines_with.values()) else " "
     tabs = max((line.strip().count(b"\t") for line in sample), default=0)
@@ -60,6 +77,43 @@ def _is_header(first: list[str], rest: Sequence[Line]) -> bool:
     return not any(cell.startswith(numbered[0]) for line in rest for cell in line.cells[:1])
 
 
+def _are_titles(top: Sequence[Line], below: Sequence[Line]) -> bool:
+    """Whether lines have words that are no items below, and read as titles or stand apart."""
+    texts = [" ".join(line.cells).strip() for line in top]
+    if len(below) < _FEWEST_BELOW or not all(map(_WORD.search, texts)):
+        return False
+    if _is_header(top[-1].cells, below):
+        return False
+    items = {cell.strip() for line in below[:_LINES_COMPARED] for cell in line.cells}
+    for line in top:
+        known = [cell for cell in line.cells if cell.strip() in items]
+        if any(map(_WORD.search, known)) or 2 * len(known) > len(line.cells):
+            return False
+    # One blank line sets a title apart, unless the lines below have such gaps too.
+    gaps = np.diff([line.number for line in (top[-1], *below[:_LINES_COMPARED])]) > 1
+    stands_apart = gaps[0] and not gaps[1:].any() and all(len(line.cells) == 1 for line in top)
+    return stands_apart or all(map(_TITLE.search, texts)) or not any(map(_WORD.search, items))
+
+
+def _without_titles(lines: Sequence[Line]) -> tuple[list[Line], list[str]]:
+    """The lines of data in each file, and a note on each title above them."""
+    kept: list[Line] = []
+    notes = []
+    for _, group in groupby(lines, lambda line: line.source):
+        own = list(group)
+        top = range(min(_MOST_TITLES, len(own)), 0, -1)
+        start = next((at for at in top if _are_titles(own[:at], own[at:])), 0)
+        notes += [f"title skipped: {' '.join(line.cells)[:60]!r}" for line in own[:start]]
+        kept += own[start:]
+    return kept, notes[:_MOST_TITLES]
+
+
+def _without_headers(lines: list[Line]) -> list[Line]:
+    if lines and _is_header(lines[0].cells, lines[1:]):
+        return [line for line in lines if line.cells != lines[0].cells]
+    return lines
+
+
 def _filled(lines: Sequence[Line], format: str) -> list[Line]:
     """The lines that hold data, without their blank cells. A user's place is kept."""
     kept = 1 if format == "adjacency" else 0
@@ -69,8 +123,6 @@ def _filled(lines: Sequence[Line], format: str) -> list[Line]:
             line = line._replace(cells=[*line.cells[:kept], *filter(str.strip, line.cells[kept:])])
         if any(map(str.strip, line.cells)) and not _NOT_DATA.match(line.cells[0]):
             filled.append(line)
-    if filled and _is_header(filled[0].cells, filled[1:]):
-        return [line for line in filled if line.cells != filled[0].cells]
     return filled
 
 
@@ -97,10 +149,10 @@ def _counts_the_rest(lines: Sequence[Line], place: int) -> bool:
 
 def lines_table(name: str, lines: Sequence[Line], options: Options) -> Table:
     """A row for each item of each line. Lines that name no user are numbered from 0."""
-    lines = _filled(lines, options.format)
+    lines, notes = _without_titles(_filled(lines, options.format))
+    lines = _without_headers(lines)
     firsts = [line.cells[0].strip() for line in lines]
     starts_with_count = options.user is None and _counts_the_rest(lines, 0)
-    notes = []
     if starts_with_count or options.format == "baskets":
         first = options.first_nameless_user
         users = np.arange(first, first + len(lines))
