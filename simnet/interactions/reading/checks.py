@@ -16,7 +16,7 @@ from simnet.interactions.dates import in_seconds
 from simnet.interactions.events import pair_keys
 from simnet.interactions.reading.cells import list_mark
 from simnet.interactions.reading.columns import Columns, kind_of
-from simnet.interactions.reading.names import rank, roles_of, words_of
+from simnet.interactions.reading.names import names_orders, rank, roles_of, words_of
 from simnet.interactions.reading.options import Options
 from simnet.interactions.reading.table import OTHER_FORMATS, Table
 from simnet.interactions.reading.times import looks_like_dates
@@ -40,6 +40,7 @@ _NEUTRAL = re.compile(
     r"(?:view|pv|click|cart|addtocart|add|wish|wishlist|play|watch|listen|impression|ship|neutral)"
     + _ENDING
 )
+_CLOCK = re.compile(r"([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d)?( ?[AaPp][Mm])?")
 _YES_AND_NO = {"yes": "no", "y": "n", "true": "false", "1": "0", "right": "left"}
 # Numbers that all lie between these are times from 1995 to 2035, more likely than ids.
 _RECENT_SECONDS = (7.9e8, 2.05e9)
@@ -73,6 +74,8 @@ def _holds_times(reading: Finished, column: int) -> bool:
     table = reading.table
     if looks_like_dates(table.cells[column]):
         return True
+    if reading.has_other_ids and all(map(_CLOCK.fullmatch, map(str, table.cells[column][:200]))):
+        return True
     # Long numbers are ids as often as times, so another column must be able to take their place.
     if table.header or len(table.cells.columns) < 3 or "timestamp" in reading.columns.roles:
         return False
@@ -89,6 +92,20 @@ def _ids_are_dates(reading: Finished) -> str | None:
             return (
                 f"Column {reading.name(role)} holds times, and would be taken for the {role}s. "
                 f"Give user= and item= to choose among the columns. {OTHER_FORMATS}"
+            )
+    return None
+
+
+def _ids_are_orders(reading: Finished) -> str | None:
+    """An export starts with what it says of the order, so position points to the wrong columns."""
+    header = reading.table.header
+    if not header or len(reading.columns.guessed) < 2 or len(reading.columns.unused) < 2:
+        return None
+    for role in ("user", "item"):
+        if names_orders(header[reading.columns.roles[role]]):
+            return (
+                f"Column {reading.name(role)} holds orders, and would be taken for the {role}s. "
+                "Give user= and item= to choose among the columns."
             )
     return None
 
@@ -212,6 +229,7 @@ def check_reading(reading: Finished) -> None:
     """Ask about the first thing that cannot be meant."""
     for doubt in (
         _ids_are_dates,
+        _ids_are_orders,
         _ids_are_lists,
         _rows_are_users,
         _nothing_is_shared,

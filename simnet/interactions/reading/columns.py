@@ -7,7 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from simnet.errors import ParameterError
-from simnet.interactions.reading.names import BY_ONE_WORD, LOOSE_RANK, rank, roles_of, words_of
+from simnet.interactions.reading.names import (
+    BY_ONE_WORD,
+    LOOSE_RANK,
+    names_orders,
+    rank,
+    roles_of,
+    words_of,
+)
 from simnet.interactions.reading.options import ROLES, Options
 from simnet.interactions.reading.table import OTHER_FORMATS, Table
 from simnet.interactions.reading.times import looks_like_times
@@ -105,6 +112,7 @@ def _value_by_position(
     header = table.header
     if header:
         free = [at for at in free if not roles_of(header[at]) - {"label"}]
+        free = [at for at in free if not names_orders(header[at])]
     kinds = {at: kind_of(table, at) for at in free if not _is_row_number(table, at)}
     kinds = {at: kind for at, kind in kinds.items() if kind not in ("empty", "time")}
     if not kinds:

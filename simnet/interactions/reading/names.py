@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 
 # For each role, names from the surest to the loosest. A name may be followed by "id".
 _NAMES = {
@@ -10,14 +11,15 @@ _NAMES = {
         "user uid userid",
         "customer cust member reviewer visitor client username person account profile reader "
         "listener viewer buyer shopper player student subscriber rater benutzer nutzer kunde "
-        "household utilisateur usuario cliente",
-        "email emailaddress",
+        "household utilisateur usuario cliente kunden klant",
+        "email emailaddress customeremail billingemail",
         "session author",
     ),
     "item": (
         "item iid movie product stockcode sku isbn asin parentasin business film",
         "book song track anime game article venue place location poi video recipe object news "
-        "course show app content restaurant artikel produkt produit producto pelicula",
+        "course show app content restaurant artikel produkt produit producto pelicula "
+        "articulo articolo prodotto",
         "artist album",
         "title itemname movietitle moviename productname booktitle songname trackname artistname",
     ),
@@ -27,13 +29,19 @@ _NAMES = {
     ),
     "count": (
         "count counts plays playcount quantity qty listens listencount views clicks purchases "
-        "visits checkins frequency freq times units hours playtime menge anzahl",
+        "visits checkins frequency freq times units hours playtime menge anzahl "
+        "aantal quantite cantidad quantita",
     ),
     "timestamp": (
         "timestamp unixreviewtime unixtime ts",
-        "datetime time date createdat ratedat invoicedate zeitstempel datum fecha",
+        "datetime time date createdat ratedat invoicedate zeitstempel datum fecha "
+        "bestelldatum belegdatum rechnungsdatum",
     ),
-    "label": ("title label movietitle itemname productname booktitle", "name description"),
+    "label": (
+        "title label movietitle itemname productname booktitle lineitemname producttitle",
+        "name description bezeichnung artikelbezeichnung artikelname omschrijving designation "
+        "libelle descripcion descrizione",
+    ),
     "event": (
         "event eventtype eventname action actiontype behavior behaviortype behaviour "
         "behaviourtype interactiontype activitytype verdict reaction",
@@ -53,7 +61,12 @@ BY_ONE_WORD = 9
 # Names of this rank or more, such as "author", often mean something else.
 LOOSE_RANK = 3
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_]+")
-_ID_WORDS = ("id", "ids", "idx", "no", "nr", "number", "code", "key")
+_ID_WORDS = ("id", "ids", "idx", "no", "nr", "number", "code", "key", "nummer")
+_ID_WORDS_IN_FRONT = ("id", "code", "codigo", "codice", "numero")
+_ORDER_NAMES = (
+    "order invoice receipt transaction ticket bon beleg bestell bestellung rechnungs commande "
+    "facture pedido ordine"
+)
 
 
 def without_type(name: object) -> str:
@@ -62,9 +75,22 @@ def without_type(name: object) -> str:
 
 
 def words_of(name: object) -> list[str]:
-    """The words of a name in lower case, without a type or a remark in brackets."""
+    """The words of a name in lower case, without accents, a type or a remark in brackets."""
     bare = re.sub(r"\(.*\)\s*$", "", without_type(name))
+    bare = re.sub("^[Nn][\xb0\xba]", "numero ", bare)
+    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", bare))
     return [word.lower() for word in _WORD.findall(bare)]
+
+
+def _without_id_words(joined: str) -> list[str]:
+    """What a name such as ``customernumber`` or ``codeclient`` may be the id of."""
+    stems = [joined.removesuffix(word) for word in (*_ID_WORDS, "s")]
+    return stems + [joined.removeprefix(word) for word in _ID_WORDS_IN_FRONT]
+
+
+def names_orders(name: object) -> bool:
+    """Whether `name` is a usual name for the numbers of orders or receipts."""
+    return not set(_ORDER_NAMES.split()).isdisjoint(_without_id_words("".join(words_of(name))))
 
 
 def rank(name: object, role: str) -> int | None:
@@ -74,8 +100,7 @@ def rank(name: object, role: str) -> int | None:
     ranks = _RANKS[role]
     spellings = [joined]
     if role in ("user", "item"):
-        spellings += [joined.removesuffix(word) for word in (*_ID_WORDS, "s")]
-        spellings.append(joined.removeprefix("id"))
+        spellings += _without_id_words(joined)
     for spelling in spellings:
         if spelling in ranks:
             return ranks[spelling]
