@@ -156,7 +156,7 @@ def test_a_stock_list_may_be_saved_by_a_spreadsheet(model, tmp_path, monkeypatch
         result = run(name)
         assert sorted(line.split(",")[2] for line in result.stdout.splitlines()[1:]) == ["3", "9"]
         assert "Ignored" not in result.stderr
-    assert "must have one column" in run("levels.csv").stderr
+    assert [line.split(",")[2] for line in run("levels.csv").stdout.splitlines()[1:]] == ["3"]
 
 
 def test_the_keys_of_a_dict_are_ids_even_if_they_count_from_0():

@@ -21,10 +21,16 @@ PATH = click.Path(path_type=Path, readable=False)
 _ROLES = ("user", "item", "rating", "count", "timestamp")
 _READING = (
     *("min_rating", "labels", "where", "split_items"),
-    *("format", "transpose", "encoding", "sheet", "dayfirst"),
+    *("format", "transpose", "encoding", "sheet", "dayfirst", "guests"),
     *("user_attributes", "item_attributes", "add_users", "add_items"),
 )
+_OTHER_INPUTS = ("test", "network", "attributes", "stock", "exclude_pairs")
 _FILTERS = ("sample_users", "min_user_degree", "min_item_degree", "min_item_ratings")
+
+
+def _listed(values: str) -> list[str]:
+    """Values between commas. One that has a comma of its own is in quotes."""
+    return next(csv.reader([values], skipinitialspace=True)) or [""]
 
 
 def _conditions(
@@ -36,8 +42,7 @@ def _conditions(
         column, equals, values = condition.partition("=")
         if not equals:
             raise click.BadParameter(f"expected COLUMN=VALUE,VALUE; got {condition!r}.")
-        listed = next(csv.reader([values], skipinitialspace=True)) or [""]
-        where.setdefault(column.strip(), []).extend(listed)
+        where.setdefault(column.strip(), []).extend(_listed(values))
     return where or None
 
 
@@ -73,6 +78,12 @@ table = together(
     click.option(
         "--raw", is_flag=True, help="In CSV, leave text that looks like a formula as it is."
     ),
+)
+threads = click.option(
+    "--threads", type=int, help="How many threads to use.  [default: every core]"
+)
+date_order = click.option(
+    "--dayfirst/--monthfirst", "dayfirst", default=None, help="How to read 01/02/2024."
 )
 _input = together(
     click.option(
@@ -120,8 +131,9 @@ _input = together(
     ),
     click.option("--encoding", help="The text encoding, if it is not found."),
     click.option("--sheet", help="The sheet of a workbook."),
+    date_order,
     click.option(
-        "--dayfirst/--monthfirst", "dayfirst", default=None, help="How to read 01/02/2024."
+        "--guests", metavar="IDS", help="User ids that stand for nobody, as in 0,guest; or none."
     ),
     click.option("--sample-users", type=int, metavar="N", help="Keep a random N users."),
     click.option(
@@ -136,7 +148,7 @@ _input = together(
     click.option(
         "--seed", type=int, default=0, show_default=True, help="Seeds every random choice."
     ),
-    click.option("--threads", type=int, help="How many threads to use.  [default: every core]"),
+    threads,
     click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
 )
 
@@ -159,8 +171,10 @@ def reads_file(command: Command) -> Command:
         reading |= take(_READING)
         if reading.get("split_items") == "none":
             reading["split_items"] = False
+        if "guests" in reading:
+            reading["guests"] = reading["guests"] != "none" and _listed(reading["guests"])
         filters = take(_FILTERS)
-        others = [path for name in ("test", "network", "attributes") if (path := options.get(name))]
+        others = [path for name in _OTHER_INPUTS if (path := options.get(name))]
         sn.configure(threads=threads)
         with ExitStack() as resources:
             command(Session(file, reading, filters, seed, scheduler, resources, others), **options)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 from pathlib import Path
 from typing import Any
 
@@ -26,41 +25,18 @@ _choice_of_items = options.together(
         "--candidate", "candidates", multiple=True, metavar="ITEM", help="An item to choose from."
     ),
     click.option(
-        "--stock", type=options.PATH, help="A file of the items to choose from, one on each line."
+        "--stock", type=options.PATH, help="A list of items to choose from, or their quantities."
     ),
 )
 
 
-def _items_in(stock: Path) -> list[str]:
-    """The one column of a text file or a workbook, without its heading."""
-    from simnet.interactions.reading.formats import decoded, read_lines
-    from simnet.interactions.reading.names import rank
-    from simnet.interactions.reading.sources import naming_failures, open_table
-
-    source = open_table(stock)
-    if source.is_workbook:
-        rows = [list(line.cells) for line in read_lines(source, None, None)]
-    else:
-        # Spaces separate nothing here, since a line may be a title.
-        text = decoded(source, None)[0].decode("utf-8-sig")
-        with naming_failures(stock):
-            rows = list(csv.reader(text.splitlines()))
-    rows = [row for row in rows if any(row)]
-    if not rows:
-        raise ParameterError(f"{stock} is empty. It should list the items that are in stock.")
-    has_other_marks = len(rows) > 1 and all(";" in row[0] or "\t" in row[0] for row in rows)
-    if has_other_marks or any(any(row[1:]) for row in rows):
-        raise ParameterError(f"{stock} must have one column: the items that are in stock.")
-    items = [row[0].strip() for row in rows]
-    return items[1:] if len(items) > 1 and rank(items[0], "item") == 0 else items
-
-
 def _allowed(session: Session, candidates: Words, stock: Path | None) -> list[str] | None:
     """The items of --candidate and --stock together, or None if neither is given."""
+    from simnet.interactions.reading.stock import items_in_stock
+
     if stock is None:
         return list(candidates) or None
-    session.other_inputs.append(stock)
-    return [*candidates, *_items_in(stock)]
+    return [*candidates, *items_in_stock(stock, session.data)]
 
 
 @click.command()
@@ -124,16 +100,12 @@ def recommend(
         raise ParameterError("Give --parts or -o, not both.")
     if exclude and exclude_pairs:
         raise ParameterError("Give --exclude or --exclude-pairs, not both.")
+    session.check_table_output(output)
     choices: dict[str, Any] = {
-        "exclude": exclude,
+        "exclude": exclude_pairs or exclude,
         "candidates": _allowed(session, candidates, stock),
         "keep_seen": keep_seen,
     }
-    if exclude_pairs is not None:
-        session.other_inputs.append(exclude_pairs)
-        pairs = sn.read_interactions(exclude_pairs, rating=False, count=False, timestamp=False)
-        choices["exclude"] = pairs.to_frame()
-    session.check_table_output(output)
     model = session.fitted(name, settings, network)
     if history:
         show(model.recommend_for(history, n, **choices), output, raw)
@@ -190,10 +162,18 @@ def fit(
 @click.argument("model", type=options.PATH)
 @click.argument("more", type=options.PATH, nargs=-1, required=True)
 @click.option("-o", "--output", type=options.PATH, help="The new model file.  [default: MODEL]")
-@click.option("--threads", type=int, help="How many threads to use.  [default: every core]")
-def update(model: Path, more: tuple[Path, ...], output: Path | None, threads: int | None) -> None:
+@options.date_order
+@options.threads
+def update(
+    model: Path,
+    more: tuple[Path, ...],
+    output: Path | None,
+    dayfirst: bool | None,
+    threads: int | None,
+) -> None:
     """Add the events in the files MORE to a saved MODEL. They are read as its own data was."""
     from simnet._runtime.files import check_writable
+    from simnet.interactions.showing import times_line
 
     output = output or model
     if output.exists() and any(path.exists() and output.samefile(path) for path in more):
@@ -201,13 +181,15 @@ def update(model: Path, more: tuple[Path, ...], output: Path | None, threads: in
     check_writable(output)
     sn.configure(threads=threads)
     old = sn.load(model)
-    new = old.update(list(more))
+    new = old.update(list(more), dayfirst=dayfirst)
     new.save(output)
     users, items = (
         after - before for after, before in zip(new.data.shape, old.data.shape, strict=True)
     )
     links = new.data.n_links - old.data.n_links
     note(f"Saved {new} to {output}: {links:+,} links, {users:+,} users, {items:+,} items.")
+    if new.data.events is not None:
+        note(f"  {times_line(new.data)}")
 
 
 @click.command("also-bought")
@@ -236,8 +218,8 @@ def also_bought(
     raw: bool,
 ) -> None:
     """List the items that go with each item."""
-    allowed = _allowed(session, candidates, stock)
     session.check_table_output(output)
+    allowed = _allowed(session, candidates, stock)
     model = session.fitted(name, settings, None)
     table = model.also_bought(
         items or None, n, exclude=exclude, candidates=allowed, client=session.client

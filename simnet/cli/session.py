@@ -40,6 +40,7 @@ _OPTIONS = {
     "count": "--count-column",
     "timestamp": "--timestamp-column",
     "split_items": "--split-items",
+    "guests": "--guests",
 }
 _PHRASES = {
     "dayfirst=True": "--dayfirst",
@@ -50,6 +51,7 @@ _PHRASES = {
     "give raw=True": "give --raw",
     "count=False": "--count-column none",
     "split_items=False": "--split-items none",
+    "guests=False": "--guests none",
     "transpose=True": "--transpose",
 }
 _KEYWORD = re.compile(rf"(?<!\S)(?P<name>{'|'.join(_OPTIONS)})=(?=(?P<value>[\w'-])?)")

@@ -14,6 +14,7 @@ from simnet._typing import Array
 from simnet.errors import InputError, ParameterError, SimnetWarning
 from simnet.interactions.attributes import updated
 from simnet.interactions.catalogue import labels_of
+from simnet.interactions.dates import last_usual_time
 from simnet.interactions.events import (
     Events,
     Pairs,
@@ -85,8 +86,8 @@ def as_records(data: LinkedData) -> Records:
     return records
 
 
-def options_for_more(data: LinkedData, is_file: bool) -> Options:
-    """The options with which further rows are read as the data's own were."""
+def options_for_more(data: LinkedData, is_file: bool, dayfirst: bool | None) -> Options:
+    """The options that read further rows as the data's own were, unless `dayfirst` is given."""
     reading = data.reading
     if data.events is not None:
         reading.found.setdefault("timestamp", None)
@@ -96,6 +97,10 @@ def options_for_more(data: LinkedData, is_file: bool) -> Options:
         options = {name: value for name, value in options.items() if name not in ROLES}
     if not is_file and options.get("format") != "wide":
         options.pop("format", None)
+    if dayfirst is not None:
+        options["dayfirst"] = dayfirst
+    elif data.events is not None and reading.has_dates:
+        options["earlier_end"] = last_usual_time(data.events.times)
     users = data.users
     first = int(users[-1]) + 1 if users.dtype.kind == "i" else len(users)
     return Options(**options, earlier=reading, first_nameless_user=first)

@@ -72,6 +72,7 @@ class Interactions(LinkedData):
         format: str = "table",
         transpose: bool = False,
         dayfirst: bool | None = None,
+        guests: Ids | None = None,
     ) -> Interactions:
         """Read a table in memory.
 
@@ -82,7 +83,7 @@ class Interactions(LinkedData):
         user, item, rating, count, timestamp : str, int or False, optional
             Columns, by name or by position from 0. They are found when left out. False says
             that there is no such column.
-        min_rating, labels, where, split_items, transpose, dayfirst
+        min_rating, labels, where, split_items, transpose, dayfirst, guests
             As in `read_interactions`.
         format : {"table", "wide"}
             A pair on each row, or a column for each item.
@@ -402,7 +403,7 @@ class Interactions(LinkedData):
         """
         return with_table(with_table(self, users, "user", add_users), items, "item", add_items)
 
-    def extend(self, more: Any) -> Interactions:
+    def extend(self, more: Any, *, dayfirst: bool | None = None) -> Interactions:
         """Add new events, users and items.
 
         The result is what reading all the rows at once would give. So a later low rating
@@ -412,6 +413,8 @@ class Interactions(LinkedData):
         ----------
         more : Interactions, DataFrame, path or list of paths
             The new rows. They are read with the data's own columns, options and rule for links.
+        dayfirst : bool, optional
+            Whether 01/02/2024 is in February in the new rows. By default, as in the data's own.
 
         Returns
         -------
@@ -429,9 +432,9 @@ class Interactions(LinkedData):
         """
         if isinstance(more, Interactions):
             return replace(extended(self, as_records(more)), **attributes_of_both(self, more))
-        if are_paths(more):
-            return extended(self, file_records(more, options_for_more(self, is_file=True)))
-        return extended(self, frame_records(more, options_for_more(self, is_file=False)))
+        is_file = are_paths(more)
+        read = file_records if is_file else frame_records
+        return extended(self, read(more, options_for_more(self, is_file, dayfirst)))
 
     def filter(
         self, *, min_user_degree: int = 0, min_item_degree: int = 0, min_item_ratings: int = 0
@@ -576,6 +579,7 @@ def read_interactions(
     encoding: str | None = None,
     sheet: str | None = None,
     dayfirst: bool | None = None,
+    guests: Ids | None = None,
     user_attributes: Attributes | None = None,
     item_attributes: Attributes | None = None,
     add_users: bool = False,
@@ -613,6 +617,9 @@ def read_interactions(
         The sheet of a workbook that has several tables.
     dayfirst : bool, optional
         Whether 01/02/2024 is in February. Needed only if no date settles it.
+    guests : id, list of ids or False, optional
+        The user ids that stand for nobody, such as WooCommerce's customer 0. Their rows are left
+        out. False says that there are none, and stops the warning about a likely one.
     user_attributes, item_attributes : path or DataFrame, optional
         Tables about the users and the items, as in `Interactions.with_attributes`.
     add_users, add_items : bool

@@ -186,7 +186,7 @@ class Recommender(Configurable):
         with on_cluster(client):
             return self._fit(Training(check_data(data)))
 
-    def update(self, more: Any, *, client: Any = None) -> Self:
+    def update(self, more: Any, *, dayfirst: bool | None = None, client: Any = None) -> Self:
         """Make a model that also knows of new events, users and items.
 
         The default method keeps its settings and renews only the edges that have gone stale,
@@ -196,6 +196,8 @@ class Recommender(Configurable):
         ----------
         more : Interactions, frame or path
             The new events, as `Interactions.extend` takes them.
+        dayfirst : bool, optional
+            Whether 01/02/2024 is in February in the new events. By default, as in the model's data.
         client : dask.distributed.Client, optional
             A cluster to do the work on.
 
@@ -213,7 +215,7 @@ class Recommender(Configurable):
         >>> len(model.update(today).recommend(401))
         10
         """
-        data = self.data.extend(more)
+        data = self.data.extend(more, dayfirst=dayfirst)
         model = self.with_settings()
         with on_cluster(client):
             model._fitted = self._updated(data)
@@ -238,11 +240,11 @@ class Recommender(Configurable):
             By default, everyone.
         n : int, default 10
             The length of each list.
-        exclude : list of items, mapping or pandas.DataFrame, optional
+        exclude : list of items, mapping, pandas.DataFrame or pathlib.Path, optional
             Items to bar from every list. To bar different ones for each user, give a mapping of
-            user to items, or a table with the columns ``user`` and ``item``.
-        candidates : list of items, optional
-            The only items allowed, such as those in stock.
+            user to items, or a table with the columns ``user`` and ``item``, or its file.
+        candidates : list of items, pandas.DataFrame or pathlib.Path, optional
+            The only items allowed. A stock table, or its file, allows those with some in stock.
         keep_seen : bool, default False
             Lets the items that a user likes back in. Disliked ones always stay out. Where the
             data has dated repeats, the default method ranks them by the chance of another.
@@ -512,8 +514,10 @@ class Recommender(Configurable):
             By default, every item.
         n : int, default 10
             The most to list for each.
-        exclude, candidates : list of items, optional
-            Items never to list, and the only ones to list, such as those in stock.
+        exclude : list of items, optional
+            Items never to list.
+        candidates : list of items, pandas.DataFrame or pathlib.Path, optional
+            The only items to list, or a stock table, as in `recommend`.
         client : dask.distributed.Client, optional
             A cluster to do the work on.
 

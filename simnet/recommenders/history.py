@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import datetime
+import os
+import re
 import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
@@ -22,6 +24,7 @@ from simnet.recommenders.query import Query
 
 HistoryLike: TypeAlias = Ids | Mapping[Any, Any] | pd.Series | pd.DataFrame | sp.sparray
 _HIGHEST_USUAL_RATING = 10
+_FILE_NAME = re.compile(r"\.(csv|tsv|txt|xlsx?|ods|parquet)$", re.IGNORECASE)
 _DATES = (datetime.date, np.datetime64)
 
 
@@ -46,6 +49,11 @@ def known_items(data: Interactions, wanted: Ids, where: str, *, needs_one: bool 
             "alone, such as stock.index[stock > 0]."
         )
     positions, error = data.find_items(wanted)
+    if error and isinstance(wanted, str | os.PathLike) and _FILE_NAME.search(str(wanted)):
+        raise ParameterError(
+            f"{where} takes items, and {str(wanted)!r} looks like a file. Give a file of stock as "
+            "candidates=Path(...), or one of users and items as recommend(exclude=Path(...))."
+        )
     if error and needs_one and not len(positions):
         raise error
     if error:

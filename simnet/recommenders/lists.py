@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
@@ -16,8 +17,9 @@ from simnet._runtime.blocks import on_cluster, on_this_machine
 from simnet._runtime.memory import require_memory
 from simnet._typing import Array
 from simnet.errors import ParameterError, check_count
-from simnet.interactions.data import Interactions
+from simnet.interactions.data import Interactions, read_interactions
 from simnet.interactions.ids import Id, Ids, as_list, find, locate, unknown_error
+from simnet.interactions.reading.stock import items_in_stock
 from simnet.recommenders.fitted import Fitted
 from simnet.recommenders.history import (
     History,
@@ -29,7 +31,7 @@ from simnet.recommenders.history import (
     read_history,
 )
 
-# Items to bar from every list; or from some users' lists, as a mapping or a table of pairs.
+# Items to bar from every list; or from some users' lists, as a mapping, a table or a file.
 Exclusions: TypeAlias = Ids | Mapping[Id, Ids] | pd.DataFrame
 # One user's attributes by name.
 OwnAttributes: TypeAlias = Mapping[str, Any] | pd.Series
@@ -55,6 +57,8 @@ def user_rows(data: Interactions, users: Ids | None) -> Array:
 def allowed_items(data: Interactions, exclude: Ids | None, candidates: Ids | None) -> Array:
     """Which items may be listed. A stock list may name items that the data has never seen."""
     allowed = np.full(len(data.items), candidates is None)
+    if isinstance(candidates, os.PathLike | pd.DataFrame):
+        candidates = items_in_stock(candidates, data)
     if candidates is not None:
         allowed[known_items(data, candidates, "candidates", needs_one=True)] = True
     if exclude is not None:
@@ -90,6 +94,11 @@ def users_list_rule(fitted: Fitted, options: ListOptions) -> ListRule:
     """The rule for the lists of users whom the model knows."""
     data = fitted.data
     hidden = data.rated.keep(~data.pairs.is_link) if options.keep_seen else data.rated
+    if isinstance(options.exclude, os.PathLike):
+        pairs = read_interactions(
+            options.exclude, rating=False, count=False, timestamp=False, guests=False
+        )
+        options = options._replace(exclude=pairs.to_frame())
     if isinstance(options.exclude, Mapping | pd.DataFrame):
         excluded = _excluded_pairs(data, options.exclude)
         hidden = Rows.from_csr(hidden.to_csr() + excluded, ones=True)

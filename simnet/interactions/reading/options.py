@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from simnet.errors import ParameterError, check_choice
-from simnet.interactions.ids import as_list, id_text
+from simnet.interactions.ids import Ids, as_list, id_text
 from simnet.interactions.rule import Reading
 
 # A name, a position from 0, False for "there is none", or None for "find it".
@@ -36,8 +36,11 @@ class Options:
     encoding: str | None = None
     sheet: str | None = None
     dayfirst: bool | None = None
+    guests: Ids | None = None
     # How the rows before these were read, when data is extended.
     earlier: Reading | None = None
+    # Their last date, to check the order of days and months against.
+    earlier_end: float | None = None
     first_nameless_user: int = 0
 
     def __post_init__(self) -> None:
@@ -75,6 +78,8 @@ class Options:
         chosen = {}
         for option in fields(self):
             value = getattr(self, option.name)
+            if option.name == "guests" and value is not None and value is not False:
+                value = [id_text(guest) for guest in as_list(value)]
             if value is not option.default and value != option.default:
                 chosen[option.name] = value.item() if isinstance(value, np.generic) else value
         if self.where:
@@ -82,6 +87,6 @@ class Options:
                 str(column): [id_text(value) for value in as_list(values)]
                 for column, values in self.where.items()
             }
-        for name in ("min_rating", "earlier", "first_nameless_user"):
+        for name in ("min_rating", "earlier", "earlier_end", "first_nameless_user"):
             chosen.pop(name, None)
         return chosen

@@ -18,7 +18,9 @@ from simnet.interactions.ids import id_text
 from simnet.interactions.reading.cells import id_codes, one_item_a_row, rows_where, used_ids
 from simnet.interactions.reading.checks import Finished, check_reading
 from simnet.interactions.reading.columns import Columns, find_columns
+from simnet.interactions.reading.later_dates import check_date_order
 from simnet.interactions.reading.options import Options
+from simnet.interactions.reading.orders import warn_of_guests, with_whole_orders, without_guests
 from simnet.interactions.reading.table import Table
 from simnet.interactions.reading.times import time_column
 from simnet.interactions.reading.values import (
@@ -121,6 +123,7 @@ def read_records(table: Table, options: Options, *, from_file: bool) -> Records:
     """Interpret a table. In a file, spaces around an id are not part of it."""
     if table.cells.empty:
         raise InputError(f"{table.source} has no rows.")
+    table = with_whole_orders(table, options)
     left_out = {}
     if options.where:
         wanted = rows_where(table, options.where)
@@ -138,6 +141,7 @@ def read_records(table: Table, options: Options, *, from_file: bool) -> Records:
         "Reading",
         threaded=len(table.cells) > 10**5,
     )
+    user_codes = without_guests(user_codes, users, options)
     complete = (user_codes >= 0) & (item_codes >= 0)
     summed = [roles[role] for role in ("rating", "count", "item") if role in roles]
     complete[-1] &= not ends_in_a_total(table, summed)
@@ -154,6 +158,7 @@ def read_records(table: Table, options: Options, *, from_file: bool) -> Records:
     users, user_at = used_ids(user_codes, users)
     items, item_at = used_ids(item_codes, items)
     check_reading(Finished(table, columns, options, user_at, item_at, users, items, len(complete)))
+    warn_of_guests(user_at, users, options)
 
     # They need their value too, if there is a column of values.
     value_name = next((role for role in ("rating", "count") if role in roles), None)
@@ -172,6 +177,7 @@ def read_records(table: Table, options: Options, *, from_file: bool) -> Records:
     notes = list(table.notes)
     times = time_column(table, roles["timestamp"], options) if "timestamp" in roles else None
     if times and times.dayfirst is not None:
+        check_date_order(table, roles["timestamp"], times, options)
         found["dayfirst"] = times.dayfirst
     if times and times.unit not in (None, "dates", "seconds since 1970"):
         notes.append(f"times read as {times.unit}")
