@@ -76,8 +76,10 @@ def test_lost_leading_zeros_are_noticed(orders):
 
 
 def test_unclear_dates_in_new_rows_get_advice_that_can_be_followed(shop, orders):
-    with pytest.raises(InputError, match="Write them as 2024-01-31"):
+    with pytest.raises(InputError, match="Give dayfirst=True or dayfirst=False"):
         shop.extend(orders[:3].assign(date="01/02/2025"))
+    longer = shop.extend(orders[:3].assign(date="01/02/2025"), dayfirst=False)
+    assert longer.to_frame(events=True)["timestamp"].max() == pd.Timestamp("2025-01-02")
 
 
 def test_an_empty_test_period_is_shown(shop):

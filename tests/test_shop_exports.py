@@ -268,3 +268,11 @@ def test_matrix_market_is_read_without_warnings():
     path = written("%%MatrixMarket matrix coordinate integer general\n2 2 2\n1 1 1\n2 2 1\n")
     with warnings.catch_warnings(action="error"):
         assert sn.read_interactions(path).n_links == 2
+
+
+@pytest.mark.parametrize("clock", ["", " 09:15", " 9:15"])
+def test_a_date_that_contradicts_the_given_order_is_refused(clock):
+    days = ["02/03/2024", "13/02/2024"]
+    frame = pd.DataFrame({"user": [1, 2], "item": [1, 2], "date": [day + clock for day in days]})
+    with pytest.raises(sn.InputError, match=r"'13/02/2024.* cannot start with the month"):
+        sn.Interactions.from_frame(frame, dayfirst=False)

@@ -11,7 +11,7 @@ from scipy.special import log_softmax
 
 import simnet as sn
 from simnet.recommenders.base import fitted_state
-from simnet.recommenders.timing import order
+from simnet.recommenders.timing import order, trends
 from simnet.recommenders.timing.choices import fit_choices, linear_logits
 from simnet.recommenders.timing.timeline import link_timeline
 
@@ -114,6 +114,56 @@ def test_choices_are_fitted_as_a_general_optimiser_fits_them(seed):
 
     found = fit_choices(linear_logits(features), taken, start, np.full(3, 2.0))
     np.testing.assert_allclose(found, minimize(loss, start).x, atol=0.01)
+
+
+def plain_trend_features(links, cut):
+    """What is known of each item at a cut, link by link."""
+    frame = pd.DataFrame({"user": links.users, "item": links.items, "time": links.times})
+    frame["age"] = np.log(frame["time"].rank(method="max") / len(frame)) / np.log(0.9)
+    frame["step"] = (2 * frame["age"]).astype(int)
+    frame["weight"] = frame.groupby(["user", "step"])["item"].transform("size") ** -0.35
+    one, known = frame["weight"].mean(), frame[frame["step"] >= cut]
+    ages = known["age"] - known["age"].min()
+
+    def by_item(values, how):
+        return values.groupby(known["item"]).agg(how).reindex(range(links.shape[1]), fill_value=0)
+
+    level = by_item(known["weight"], "sum") + 0.3 * one
+    rows = [np.log(level)]
+    for half_life in (8, 2, 0.4, 0.08):
+        recent = by_item(known["weight"] * 0.5 ** (ages / half_life), "sum")
+        expected = level * recent.sum() / level.sum()
+        rows.append(np.log((recent + one) / (expected + one)))
+        level = expected * np.exp(rows[-1])
+    age = 10 * (1 - 0.9 ** by_item(ages, "max"))
+    return [*rows, rows[3].clip(0), rows[4].clip(0), np.log(age + 0.1), np.exp(-4 * age)]
+
+
+@given(st.integers(0, 1000), st.sampled_from([5, 40, 10_000]))
+def test_trend_features_equal_their_formulas_at_every_cut(seed, moments):
+    random = np.random.default_rng(seed)
+    pairs = np.divmod(random.permutation(25 * 15)[:151], 15)
+    times = random.integers(moments, size=151)
+    frame = pd.DataFrame({"user": pairs[0], "item": pairs[1], "timestamp": times})
+    links = link_timeline(sn.Interactions.from_frame(frame))
+    features = trends._History.of(links).features(oldest_cut=6)
+    for cut in range(7):
+        np.testing.assert_allclose(features[:, cut], plain_trend_features(links, cut), atol=2e-3)
+
+
+def test_a_sample_of_the_items_teaches_nearly_the_same_trends(shop, monkeypatch):
+    links = link_timeline(shop)
+    from_all = trends.forecast(links, trends.fit_trends(links))
+    monkeypatch.setattr(trends, "_MOST_ITEMS_LEARNT_FROM", 120)
+    from_sample = trends.forecast(links, trends.fit_trends(links))
+    assert 0.95 < np.corrcoef(from_all, from_sample)[0, 1] < 1
+
+
+def test_tastes_turn_over_fast_only_where_dates_say_something(model, orders):
+    shuffled = orders.assign(timestamp=np.random.default_rng(0).permutation(orders["timestamp"]))
+    timeless = sn.method(time=True).fit(sn.Interactions.from_frame(shuffled))
+    assert fitted_state(timeless).timing.turnover < 0.05
+    assert fitted_state(model).timing.turnover > 0.25
 
 
 def test_time_is_used_where_it_helps_and_beats_both_baselines(shop):

@@ -3,17 +3,28 @@
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse as sp
 from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
 from test_time import planted_orders
 
 import simnet as sn
+from simnet._engine.rows import Rows
 from simnet.cli import main
+from simnet.recommenders import balanced_fit, balanced_update
 from simnet.recommenders.base import fitted_state
 
 
 @pytest.fixture(scope="module")
 def orders():
     return planted_orders(1500).sort_values("timestamp", ignore_index=True)
+
+
+@pytest.fixture(autouse=True)
+def as_if_large(monkeypatch):
+    """Small dated data is simply fitted again, which would leave nothing to test."""
+    monkeypatch.setattr(balanced_update, "rehearsed_users", lambda data: 0)
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +80,42 @@ def test_renewed_rows_are_those_of_a_fit_and_the_others_stay(model, orders):
     assert dict(new.item_graph()[-1]) == dict(refitted[-1])
     assert dict(new.item_graph()[5]) == dict(model.item_graph()[5])
     assert list(new.graph()[900]) == list(model.graph()[900])
+
+
+def test_small_dated_data_is_fitted_again(model, orders, monkeypatch):
+    monkeypatch.setattr(balanced_update, "rehearsed_users", balanced_fit.rehearsed_users)
+    updated = model.update(orders[-300:])
+    assert updated.recommend().equals(sn.method().fit(updated.data).recommend())
+
+
+def test_the_weights_of_time_are_chosen_again_after_some_growth(orders):
+    start = int(0.8 * len(orders))
+    model = sn.method(recency=0.4).fit(sn.Interactions.from_frame(orders[:start]))
+    first = model.in_effect
+    growths = []
+    for stop in range(start + 400, start + 3700, 400):
+        before, model = model, model.update(orders[stop - 400 : stop])
+        if model.in_effect != before.in_effect:
+            growths.append(model.data.n_links / fitted_state(model).staleness.fitted_links)
+            refitted = sn.method(recency=0.4, penalty=first["penalty"]).fit(model.data)
+            assert model.in_effect == refitted.in_effect
+    assert len(growths) == 2 and 1.08 <= growths[0] < 1.11 and 1.08**2 <= growths[1] < 1.2
+
+
+@given(st.integers(0, 1000), st.integers(0, 4))
+def test_renewed_rows_are_spliced_in_as_in_a_dense_matrix(seed, added):
+    random = np.random.default_rng(seed)
+    size = 6 + added
+    old = random.random((6, 6)) * (random.random((6, 6)) < 0.4)
+    places = np.sort(random.permutation(size)[:6])
+    renewed = np.flatnonzero(random.random(size) < 0.4)
+    rows = random.random((len(renewed), size)) * (random.random((len(renewed), size)) < 0.4)
+    expected = np.zeros((size, size))
+    expected[np.ix_(places, places)] = old
+    expected[renewed] = rows
+    old, rows = (Rows.from_csr(sp.csr_array(each)) for each in (old, rows))
+    spliced = balanced_update._with_rows(old, places, size, renewed, rows)
+    assert (spliced.toarray() == expected).all()
 
 
 def test_much_new_data_means_a_new_fit(orders):

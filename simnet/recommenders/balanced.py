@@ -20,10 +20,8 @@ from simnet.networks.network import Network
 from simnet.networks.shared_work import NO_SHARING
 from simnet.networks.sides import described
 from simnet.recommenders import balanced_update
-from simnet.recommenders.balanced_fit import WEIGHTS, fit_balanced, may_use_time
-from simnet.recommenders.balanced_layers import (
-    balanced_layers,
-)
+from simnet.recommenders.balanced_fit import WEIGHTS, fit_balanced, may_use_time, weigh
+from simnet.recommenders.balanced_layers import balanced_layers
 from simnet.recommenders.balanced_scores import (
     BalancedSettings,
     FittedBalancedWalk,
@@ -152,7 +150,7 @@ class BalancedWalk(Recommender):
     def _predicts_the_future(self, data: Interactions) -> bool:
         if not may_use_time(data, self.time):
             return False
-        return bool(self.time) or fit_balanced(data, self._given(), NO_SHARING).settings.time
+        return bool(self.time) or weigh(data, self._given()).settings.time
 
     def _suits(self, data: Interactions) -> bool:
         fitted = self._state()
@@ -165,7 +163,7 @@ class BalancedWalk(Recommender):
             return self
         if not self._predicts_the_future(train):
             return self.with_settings(time=False)
-        settings = fit_balanced(train, self._given(), NO_SHARING).settings
+        settings = weigh(train, self._given()).settings
         return self.with_settings(time=True, **{name: getattr(settings, name) for name in WEIGHTS})
 
     def _search_space(self, data: Interactions) -> SearchSpace:
@@ -192,7 +190,7 @@ class BalancedWalk(Recommender):
         return {"low_pass": [0.1, 0.2, 0.3, 0.45]}
 
     def _settings_for(self, data: Interactions) -> dict[str, Any]:
-        settings = fit_balanced(data, self._given(), NO_SHARING).settings
+        settings = weigh(data, self._given()).settings
         return self.settings | {name: getattr(settings, name) for name in self._search_space(data)}
 
     def fit(
@@ -258,7 +256,7 @@ class BalancedWalk(Recommender):
     def _updated(self, data: Interactions) -> Fitted:
         if self.low_pass or not balanced_update.can_update(self._state(), data):
             return super()._updated(data)
-        walk = balanced_update.updated(self._state(), data)
+        walk = balanced_update.updated(self._state(), data, self._given())
         if not self.features:
             return walk
         weights = self.in_effect["feature_weights"]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from simnet._typing import Array
 from simnet.interactions.data import Interactions
 from simnet.networks.network import Network
-from simnet.networks.shared_work import SharedWork
+from simnet.networks.shared_work import NO_SHARING, SharedWork
 from simnet.recommenders.balanced_layers import balanced_layers
 from simnet.recommenders.balanced_scores import BalancedSettings, FittedBalancedWalk, median_degree
 from simnet.recommenders.held_out import HeldOut
@@ -112,32 +112,36 @@ class _Rehearsal:
 
     @cached_property
     def layers(self) -> validation.Layers:
-        return balanced_layers(self.earlier, self.settings.k, self.settings.penalty, SharedWork(0))
+        return balanced_layers(self.earlier, self.settings.k, self.settings.penalty, NO_SHARING)
 
     @cached_property
     def timing(self) -> Timing:
         return Timing.with_trends(self.earlier_links, self.trends)
 
 
-def fit_balanced(
-    data: Interactions,
-    given: dict[str, Any],
-    work: SharedWork,
-    users: Network | None = None,
-    items: Network | None = None,
-) -> FittedBalancedWalk:
-    """Fit with the `given` settings. Layers that are not given are built from the data."""
+class Weighing(NamedTuple):
+    """All that a fit finds, but for its layers."""
+
+    settings: BalancedSettings
+    timing: Timing | None = None
+    repeats: Repeats | None = None
+
+
+def rehearsed_users(data: Interactions) -> int:
+    """How many of the users a rehearsal can afford."""
+    affordable = math.ceil(len(data.users) * _MOST_REHEARSED_LINKS / data.n_links)
+    return min(affordable, _MOST_VALIDATED_USERS, len(data.users))
+
+
+def weigh(data: Interactions, given: dict[str, Any], work: SharedWork = NO_SHARING) -> Weighing:
+    """Settle the settings that are not `given`, and work out what the dates add."""
     if not may_use_time(data, given.get("time")):
-        settings = timeless_settings(data, given)
-        return FittedBalancedWalk.of(
-            settings, *balanced_layers(data, settings.k, settings.penalty, work, users, items)
-        )
+        return Weighing(timeless_settings(data, given))
 
     dated = work.get("dated", lambda: _Dated.of(data))
     (trends,) = work.get("trends", lambda: (fit_trends(dated.links),))
     rule = by_rule(data, given)
-    affordable_users = math.ceil(len(data.users) * _MOST_REHEARSED_LINKS / data.n_links)
-    sample = _sample(data, min(affordable_users, _MOST_VALIDATED_USERS))
+    sample = _sample(data, rehearsed_users(data))
     rehearsal = work.get(
         ("rehearsal", rule.k, rule.penalty),
         lambda: _Rehearsal(dated if sample is data else _Dated.of(sample), rule, trends),
@@ -152,14 +156,26 @@ def fit_balanced(
         )
     settings = timed or timeless_settings(data, given)
     timing = work.get("timing", lambda: Timing.with_trends(dated.links, trends)) if timed else None
+    if given.get("repeats") == 0 or not (dated.purchases and rehearsal.purchases):
+        return Weighing(settings, timing)
 
-    repeats = None
-    if given.get("repeats") != 0 and dated.purchases and rehearsal.purchases:
-        rehearsed = FittedBalancedWalk.of(settings, *rehearsal.layers, timing and rehearsal.timing)
-        found = validation.validated_repeats(rehearsed, rehearsal.purchases, rehearsal.cut)
-        if found is not None:
-            coefficients, window, weight = found
-            repeats = Repeats.of(dated.purchases, coefficients, window)
-            settings = settings._replace(repeats=given.get("repeats", weight))
+    rehearsed = FittedBalancedWalk.of(settings, *rehearsal.layers, timing and rehearsal.timing)
+    found = validation.validated_repeats(rehearsed, rehearsal.purchases, rehearsal.cut)
+    if found is None:
+        return Weighing(settings, timing)
+    coefficients, window, weight = found
+    repeats = Repeats.of(dated.purchases, coefficients, window)
+    return Weighing(settings._replace(repeats=given.get("repeats", weight)), timing, repeats)
+
+
+def fit_balanced(
+    data: Interactions,
+    given: dict[str, Any],
+    work: SharedWork,
+    users: Network | None = None,
+    items: Network | None = None,
+) -> FittedBalancedWalk:
+    """Fit with the `given` settings. Layers that are not given are built from the data."""
+    settings, timing, repeats = weigh(data, given, work)
     layers = balanced_layers(data, settings.k, settings.penalty, work, users, items)
     return FittedBalancedWalk.of(settings, *layers, timing, repeats)

@@ -2,16 +2,20 @@
 
 Scores read the links themselves, so new links count at once. What goes stale is who is whose
 neighbour. That is worked out again for the users and items whose links have changed most.
+The best weights of time move too, so every now and then an update rehearses as a fit does.
 """
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
+from itertools import chain
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from simnet._engine.rows import Rows
+from simnet._engine.rows import Rows, offsets
 from simnet._typing import Array
 from simnet.interactions.data import Interactions
 from simnet.networks.builder import NetworkBuilder
@@ -19,6 +23,7 @@ from simnet.networks.network import Network
 from simnet.networks.shared_work import NO_SHARING
 from simnet.networks.sides import ids_of, links_of
 from simnet.recommenders import balanced_layers as layers
+from simnet.recommenders.balanced_fit import Weighing, rehearsed_users, weigh
 from simnet.recommenders.balanced_scores import FittedBalancedWalk, Staleness
 from simnet.recommenders.timing.parts import Timing
 from simnet.recommenders.timing.repeats import Repeats
@@ -30,16 +35,45 @@ _STALE_SHARE = 0.15
 _RENEWED_PER_CHANGE = 10
 # Once the links have grown by this share since the last fit, it is time for another.
 _MOST_GROWTH = 0.25
+# The weights of time are chosen again whenever the links have grown by this factor.
+_GROWTH_BETWEEN_REHEARSALS = 1.08
+
+
+def _fitted_links(fitted: FittedBalancedWalk) -> int:
+    return fitted.staleness.fitted_links if fitted.staleness else fitted.data.n_links
 
 
 def can_update(fitted: FittedBalancedWalk, data: Interactions) -> bool:
-    """Whether `data` is near enough to what was fitted, and the layers are our own."""
+    """Whether an update can stand in for a fit, and is worth it."""
+    if fitted.users.is_given or fitted.items.is_given:
+        return False
+    # Data that is rehearsed whole takes seconds to fit, and old weights can cost it a tenth.
+    if fitted.timing is not None and rehearsed_users(data) == len(data.users):
+        return False
     old = fitted.data
     # Ids that turn from integers to text fall into another order.
     same_order = (old.users.dtype, old.items.dtype) == (data.users.dtype, data.items.dtype)
-    fitted_links = fitted.staleness.fitted_links if fitted.staleness else old.n_links
-    is_near = abs(data.n_links - fitted_links) <= _MOST_GROWTH * fitted_links
-    return same_order and is_near and not (fitted.users.is_given or fitted.items.is_given)
+    return same_order and abs(data.n_links / _fitted_links(fitted) - 1) <= _MOST_GROWTH
+
+
+def _is_rehearsal_due(fitted: FittedBalancedWalk, data: Interactions) -> bool:
+    growths = (links / _fitted_links(fitted) for links in (fitted.data.n_links, data.n_links))
+    before, now = (int(math.log(growth, _GROWTH_BETWEEN_REHEARSALS)) for growth in growths)
+    return fitted.timing is not None and now > before
+
+
+def _renewed_weighing(
+    fitted: FittedBalancedWalk, data: Interactions, given: dict[str, Any]
+) -> Weighing:
+    """Trends, order and repeats as they are now."""
+    settings = fitted.settings
+    if _is_rehearsal_due(fitted, data):
+        return weigh(data, given | {"penalty": settings.penalty})
+    timing = None if fitted.timing is None else Timing.with_trends(link_timeline(data))
+    repeats = fitted.repeats
+    if repeats is not None:
+        repeats = Repeats.of(purchase_timeline(data), repeats.coefficients, repeats.window)
+    return Weighing(settings, timing, repeats)
 
 
 def _spread(values: Array, places: Array, size: int) -> Array:
@@ -51,13 +85,24 @@ def _spread(values: Array, places: Array, size: int) -> Array:
 
 def _with_rows(old: Rows, places: Array, size: int, renewed: Array, rows: Rows) -> sp.csr_array:
     """A square matrix moved to its nodes' new `places`, with the `renewed` rows replaced."""
-    if len(places) and places[-1] >= len(places):
-        old = old._replace(indices=places.astype(np.uint32)[old.indices.view(np.int32)])
-    both = Rows.stack([old._replace(width=size), rows, Rows.empty(1, size)]).to_csr()
-    sources = np.full(size, old.height + rows.height)
-    sources[places] = np.arange(old.height)
-    sources[renewed] = old.height + np.arange(rows.height)
-    return both[sources]
+    has_moved = len(places) and places[-1] >= len(places)
+    old = old.spread(places, size)
+    lengths = old.lengths
+    lengths[renewed] = rows.lengths
+    kept_starts = old.indptr[np.append(0, renewed + 1)].tolist()
+    kept_stops = old.indptr[np.append(renewed, size)].tolist()
+    new_starts = rows.indptr.tolist()
+    new_stops = [*new_starts[1:], rows.size]
+
+    def spliced(old_values: Array, new_values: Array) -> Array:
+        """Runs of kept rows take turns with renewed rows, so that all is copied only once."""
+        kept = (old_values[a:b] for a, b in zip(kept_starts, kept_stops, strict=True))
+        new = (new_values[a:b] for a, b in zip(new_starts, new_stops, strict=True))
+        return np.concatenate(list(chain.from_iterable(zip(kept, new, strict=True))))
+
+    columns = places.astype(np.uint32)[old.indices.view(np.int32)] if has_moved else old.indices
+    indices = spliced(columns, rows.indices)
+    return Rows(offsets(lengths), indices, spliced(old.data, rows.data), size).to_csr()
 
 
 def _changes(
@@ -81,8 +126,10 @@ def _changes(
     return places, renewed, changes
 
 
-def updated(fitted: FittedBalancedWalk, data: Interactions) -> FittedBalancedWalk:
-    """The state for `data`, which holds the fitted data and more. The settings stay."""
+def updated(
+    fitted: FittedBalancedWalk, data: Interactions, given: dict[str, Any]
+) -> FittedBalancedWalk:
+    """The state for `data`, which holds the fitted data and more. `given` is as for a fit."""
     settings = fitted.settings
     user_count, item_count = data.shape
     user_places, renewed_users, user_changes = _changes(fitted, data, "user")
@@ -105,14 +152,7 @@ def updated(fitted: FittedBalancedWalk, data: Interactions) -> FittedBalancedWal
     weights = _with_rows(fitted.items.weights, item_places, item_count, renewed_items, rows)
     items = replace(old_items, ids=data.items, weights=weights)
 
-    timing = None
-    if fitted.timing is not None:
-        timing = Timing.with_trends(link_timeline(data))
-    repeats = fitted.repeats
-    if repeats is not None:
-        repeats = Repeats.of(purchase_timeline(data), repeats.coefficients, repeats.window)
-
     both = layers.balanced_layers(data, settings.k, settings.penalty, NO_SHARING, users, items)
-    fitted_links = fitted.staleness.fitted_links if fitted.staleness else fitted.data.n_links
-    staleness = Staleness(fitted_links, user_changes, item_changes)
+    settings, timing, repeats = _renewed_weighing(fitted, data, given)
+    staleness = Staleness(_fitted_links(fitted), user_changes, item_changes)
     return replace(FittedBalancedWalk.of(settings, *both, timing, repeats), staleness=staleness)

@@ -102,9 +102,16 @@ def _in_any_format(texts: pd.Series, dayfirst: bool = False) -> Array:
 
 def _starts_with_day(table: Table, column: int, texts: pd.Series, options: Options) -> bool | None:
     """The order of dates such as 01/02/2024, or None if it makes no difference."""
-    if options.dayfirst is not None:
-        return options.dayfirst
     parts = texts.str.extract(r"^(\d{1,2})\D(\d{1,2})\D").astype(float)
+    if options.dayfirst is not None:
+        has_no_month = parts[1 if options.dayfirst else 0] > 12
+        if has_no_month.any():
+            raise InputError(
+                f"{table.source}: {texts[has_no_month].iloc[0]!r} in column {table.name(column)} "
+                f"cannot start with the {'day' if options.dayfirst else 'month'}, as "
+                f"dayfirst={options.dayfirst} says."
+            )
+        return options.dayfirst
     day_first = (parts[0] > 12).any()
     month_first = (parts[1] > 12).any()
     if day_first != month_first:
@@ -116,13 +123,9 @@ def _starts_with_day(table: Table, column: int, texts: pd.Series, options: Optio
             return True
         if (parts[0] == parts[1]).all():
             return None
-    advice = "Give dayfirst=True or dayfirst=False."
-    if options.earlier:
-        # Further rows are read with the options of the first, and take none of their own.
-        advice = "Write them as 2024-01-31, or give dayfirst= when the first rows are read."
     raise InputError(
         f"{table.source}: dates such as {texts.iloc[0]!r} in column {table.name(column)} "
-        f"may start with the day or with the month. {advice}"
+        "may start with the day or with the month. Give dayfirst=True or dayfirst=False."
     )
 
 
