@@ -76,8 +76,10 @@ def _category_coefficients(shares: sp.csr_array, codes: Array, donors: Array) ->
     return _beyond_margins(weight_within(shares, groups), np.array(by_margins), 1.0)
 
 
-def _tag_coefficients(shares: sp.csr_array, tags: sp.csr_array, donors: Array) -> Array:
-    """As for categories, with each node divided among its tags."""
+def _tag_coefficients(
+    shares: sp.csr_array, pairs: sp.csr_array, tags: sp.csr_array, donors: Array
+) -> Array:
+    """As for categories, with each node divided among its tags. `pairs` is from `_folded`."""
     leaving = shares.sum(axis=1)
     arriving = shares.sum(axis=0)
     # Nodes with the same three tags agree on only a third, and that is the most that they can.
@@ -87,9 +89,14 @@ def _tag_coefficients(shares: sp.csr_array, tags: sp.csr_array, donors: Array) -
     by_margins = []
     for donor in donors.T:
         shuffled = tags[donor]
-        alike.append(tag_weight_within(shares, shuffled))
+        alike.append(tag_weight_within(pairs, shuffled))
         by_margins.append(((leaving @ shuffled) * (arriving @ shuffled)).sum())
     return _beyond_margins(np.array(alike), np.array(by_margins), most)
+
+
+def _folded(shares: sp.csr_array) -> sp.csr_array:
+    """Each joined pair once, with the weight of both directions. Tags agree alike either way."""
+    return sp.triu(shares + shares.T, format="csr")
 
 
 def _coefficient(weights: sp.csr_array, attribute: Attribute) -> Statistic:
@@ -99,7 +106,7 @@ def _coefficient(weights: sp.csr_array, attribute: Attribute) -> Statistic:
     if attribute.kind == "category":
         return partial(_category_coefficients, shares, attribute.values.astype(np.uint32))
     if attribute.kind == "tags":
-        return partial(_tag_coefficients, shares, attribute.tag_shares())
+        return partial(_tag_coefficients, shares, _folded(shares), attribute.tag_shares())
     # Centred and scaled, so that timestamps keep their digits and squares stay finite.
     centered = attribute.values - np.quantile(attribute.values, 0.5, method="lower")
     return partial(_correlations, shares, centered / (np.abs(centered).max() or 1))
