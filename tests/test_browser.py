@@ -484,3 +484,22 @@ def test_the_dark_theme_a_busy_kernel_a_restart_and_a_reopened_notebook(notebook
     expect(still).to_have_count(2)
     expect(page.get_by_text("<Explorer of 400 users")).to_be_visible()
     assert still.last.evaluate("image => image.decode().then(() => image.naturalWidth)") == 800
+
+
+def test_tags_count_one_by_one_and_ordered_categories_keep_their_order(open_page, data):
+    users = pd.DataFrame(index=data.users)
+    users["news"] = [["tv"], ["radio", "tv"], ["other", "radio", "tv"], None] * 100
+    levels = ["low", "medium", "high"]
+    users["trust"] = pd.Categorical(["high", "high", "low", "medium"] * 100, levels, ordered=True)
+    explorer = open_page(data.with_attributes(users=users), attributes=True)
+    chips = explorer.locator(".chip")
+    explorer.locator("select.color").select_option("trust")
+    expect(chips).to_have_text(["low100", "medium100", "high200"])
+    explorer.locator("select.color").select_option("news")
+    expect(chips).to_have_text(["tv300", "radio200", "other100", "missing100"])
+    chips.nth(1).click()
+    assert ids_on_map(explorer, "view.inView") == set(data.users[1::4].union(data.users[2::4]))
+    explorer.locator(".select-shown").click()
+    names = explorer.locator("[data-field=news] :not(h4) > .name")
+    expect(names).to_have_text(["tv", "radio", "other"])
+    expect(explorer.locator("[data-field=trust] :not(h4) > .name")).to_have_text(["low", "high"])

@@ -303,6 +303,7 @@ def test_attributes_become_fields(small):
     fields = {field["name"]: field for field in parts(explorer)["map"]["attributes"]}
     assert np.array_equal(array(fields["age"]["values"])[:4], [31, np.nan, 45, np.nan], True)
     assert fields["tags"]["categories"] == ["a", "a, b"]
+    assert (fields["tags"]["tags"], fields["tags"]["tagsOf"]) == (["a", "b"], [[0], [0, 1]])
     assert fields["degree_attribute"]["categories"] == ["BA", "MSc"]
     assert array(fields["degree_attribute"]["values"])[:4].tolist() == [1, 0, 0, -1]
     explorer.color = "age"

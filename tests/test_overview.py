@@ -169,7 +169,8 @@ def test_a_tiny_graph_with_one_value_is_drawn(value, size):
     nx.set_node_attributes(graph, dict.fromkeys(graph, value), "value")
     is_number = isinstance(value, int | float)
     ax = plot.overview(graph, color="value", size="value" if is_number else None)
-    assert words_of(ax) == list(map(str, graph)) and len(legend_of(ax)) == 1
+    assert words_of(ax) == list(map(str, graph))
+    assert len(legend_of(ax)) == (2 if isinstance(value, list) else 1)
     ax.figure.canvas.draw()
 
 

@@ -74,7 +74,8 @@ def mixing(
         A row for each ``source`` and ``target`` group: the ``share`` of all edges, its mean
         over the shuffles, ``chance``, their ``ratio``, ``z``, the two-sided ``p_value``, and the
         ``q_value``, which is corrected for the table's tests (FDR). An undirected edge counts
-        half each way. ``table.attrs`` counts ``nodes``, ``edges`` and ``missing`` values.
+        half each way. Ordered categories keep their order. ``table.attrs`` counts ``nodes``,
+        ``edges`` and ``missing`` values.
 
     Examples
     --------
@@ -118,8 +119,8 @@ def find_mixing(
     labels = pd.Index(groups.labels)
     table = pd.DataFrame(
         {
-            "source": pd.Categorical.from_codes(sources, labels),
-            "target": pd.Categorical.from_codes(targets, labels),
+            "source": pd.Categorical.from_codes(sources, labels, groups.is_ordered),
+            "target": pd.Categorical.from_codes(targets, labels, groups.is_ordered),
             "share": result.value.ravel(),
             "chance": result.chance.ravel(),
             "ratio": ratio(result.value, result.chance).ravel(),

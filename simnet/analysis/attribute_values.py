@@ -18,22 +18,28 @@ import pandas as pd
 import scipy.sparse as sp
 
 from simnet._typing import Array
+from simnet.analysis.categories import LISTS, declared_order, in_order, is_missing, is_number
 from simnet.analysis.structure import rows_in
 from simnet.errors import InputError, ParameterError, SimnetWarning, check_choice, check_count
 from simnet.interactions.ids import id_text
-from simnet.networks.columns import ABSENT
 from simnet.networks.convert import EXACT_ID
 from simnet.networks.network import Network
+from simnet.networks.sides import orders_in
 
 ACTIVITY = "links"
 # How many categories a table tells apart, by default.
 MOST_GROUPS = 25
-_LISTS = (list, tuple, set, frozenset, np.ndarray)
 _DATES = (datetime.date, np.datetime64)
 _YEAR = pd.Timedelta(days=365.2425)
 # What `write_graphml(layout=True)` adds to each node. These follow from the edges.
 _LAYOUT = {"community", "x", "y", "size", "r", "g", "b"}
 _WRITTEN_DATE = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:[\d.:+-]+)?")
+# A leading zero marks a code, such as a postcode.
+_WRITTEN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
+# Text with at least so many distinct numbers, and at most so many other values, is a quantity
+# with answers such as "refused" among it.
+_FEWEST_NUMBERS = 15
+_MOST_STRAY_WORDS = 3
 
 
 class _NotAboutGroups(InputError):
@@ -51,6 +57,8 @@ class Attribute:
     values
         For each of them a number, or the position of a category in `labels`. For tags it is a
         sparse array of nodes x `labels`, with a 1 for each tag.
+    is_ordered
+        Whether the `labels` are in an order that the user declared.
     """
 
     name: str
@@ -58,6 +66,7 @@ class Attribute:
     rows: Array
     values: Any
     labels: list[Any] = field(default_factory=list)
+    is_ordered: bool = False
 
     def only(self, chosen: Array) -> Attribute:
         """The attribute of the `chosen` among `rows`."""
@@ -97,7 +106,7 @@ class Attribute:
         labels = [self.labels[at] for at in kept]
         labels.append(f"({len(self.labels) - most:,} more)")
         if self.kind == "category":
-            return replace(self, values=new_code[self.values], labels=labels)
+            return replace(self, values=new_code[self.values], labels=labels, is_ordered=False)
         tags = self.values.tocoo()
         values = _ones_at(tags.row, new_code[tags.col], (len(self.rows), most + 1))
         return replace(self, values=values, labels=labels)
@@ -128,76 +137,73 @@ def _ones_at(rows: Array, columns: Array, shape: tuple[int, int]) -> sp.csr_arra
     return matrix
 
 
-def _is_missing(value: Any) -> bool:
-    if isinstance(value, _LISTS):
-        return not len(value)
-    if isinstance(value, str):
-        return not value.strip()
-    if isinstance(value, float | np.floating):
-        return not np.isfinite(value)
-    return value is ABSENT or bool(pd.isna(value))
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
-
-
-def _coded(values: list[Any]) -> tuple[Array, list[Any]]:
-    """Each value's position among the distinct ones: numbers in order, then the rest as text."""
-    labels = sorted(
-        dict.fromkeys(values),
-        key=lambda label: (0, label) if _is_number(label) else (1, str(label)),
-    )
+def _coded(values: list[Any], order: Sequence[Any] = ()) -> tuple[Array, list[Any], bool]:
+    """Each value's position among the distinct ones; those; and whether they follow `order`."""
+    labels, is_ordered = in_order(dict.fromkeys(values), order)
     position = {label: at for at, label in enumerate(labels)}
-    return np.array([position[value] for value in values], np.int64), labels
+    return np.array([position[value] for value in values], np.int64), labels, is_ordered
 
 
 def _as_tags(name: str, rows: Array, values: list[Any]) -> Attribute:
-    lists = [list(value) if isinstance(value, _LISTS) else [value] for value in values]
+    lists = [list(value) if isinstance(value, LISTS) else [value] for value in values]
     tags = [tag for each in lists for tag in each]
     if not all(isinstance(tag, str | int | np.integer) for tag in tags):
         raise _NotAboutGroups(f"{name!r} holds vectors. Use numbers, categories or lists of tags.")
-    codes, labels = _coded(tags)
+    codes, labels, _ = _coded(tags)
     owners = np.repeat(np.arange(len(lists)), [len(each) for each in lists])
     return Attribute(name, "tags", rows, _ones_at(owners, codes, (len(rows), len(labels))), labels)
 
 
 def _from_text(values: list[Any]) -> list[Any]:
     """Lists or dates again, if all the values are such in the text that GraphML holds."""
-    first = next((value for value in values if not _is_missing(value)), None)
+    first = next((value for value in values if not is_missing(value)), None)
     if not isinstance(first, str):
         return values
     with suppress(TypeError, ValueError):
         if first.startswith("["):
-            return [None if _is_missing(text) else json.loads(text) for text in values]
+            return [None if is_missing(text) else json.loads(text) for text in values]
         if _WRITTEN_DATE.fullmatch(first):
             as_date = datetime.datetime.fromisoformat
-            return [None if _is_missing(text) else as_date(text) for text in values]
+            return [None if is_missing(text) else as_date(text) for text in values]
     return values
 
 
-def _from_values(name: str, everyones: list[Any], categorical: bool) -> Attribute:
+def _among_numbers(values: list[Any]) -> list[Any]:
+    """The values that are no numbers, if the rest are: as such, or as the text of a file."""
+    others = [value for value in values if not is_number(value)]
+    if len(others) < len(values):
+        return others
+    distinct = dict.fromkeys(others)
+    words = [value for value in distinct if not _WRITTEN_NUMBER.fullmatch(str(value))]
+    is_quantity = len(distinct) - len(words) >= _FEWEST_NUMBERS and len(words) <= _MOST_STRAY_WORDS
+    has_codes = any(str(word).isdigit() for word in words)
+    return words if is_quantity and not has_codes else []
+
+
+def _from_values(
+    name: str, everyones: list[Any], categorical: bool, order: Sequence[Any]
+) -> Attribute:
     if not categorical:
         everyones = _from_text(everyones)
-    rows = np.flatnonzero([not _is_missing(value) for value in everyones])
+    rows = np.flatnonzero([not is_missing(value) for value in everyones])
     values = [everyones[row] for row in rows.tolist()]
     if not values:
         raise _NotAboutGroups(f"No node has a value of {name!r}.")
-    if any(isinstance(value, _LISTS) for value in values):
+    if any(isinstance(value, LISTS) for value in values):
         return _as_tags(name, rows, values)
     if any(isinstance(value, dict) for value in values):
         raise _NotAboutGroups(f"{name!r} holds dicts. Use numbers, categories or lists of tags.")
     if not categorical and all(isinstance(value, _DATES) for value in values):
         since = pd.to_datetime(values, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
         return Attribute(name, "number", rows, np.asarray(1970 + since / _YEAR))
-    others = [value for value in values if not _is_number(value)]
-    if categorical or len(others) == len(values):
-        return Attribute(name, "category", rows, *_coded(values))
-    if others:
+    strays = [] if categorical else _among_numbers(values)
+    if strays:
         raise InputError(
-            f"{name!r} holds numbers, and also {others[0]!r}. Set such values to None, or use "
-            "the keyword categorical to take every value as a category."
+            f"{name!r} holds numbers, and also {strays[0]!r}. Leave such values blank or set them "
+            "to None, or use the option categorical to take every value as a category."
         )
+    if categorical or not is_number(values[0]):
+        return Attribute(name, "category", rows, *_coded(values, order))
     return Attribute(name, "number", rows, np.array(values, np.float64))
 
 
@@ -212,12 +218,15 @@ def read_attribute(
             listed[row] if row >= 0 else None for row in rows_in(attribute.index, network, name)
         ]
         categorical |= isinstance(attribute.dtype, pd.CategoricalDtype)
+        order = declared_order(attribute)
     else:
         name = attribute
         check_choice("node attribute", name, network.node_attributes)
         values = network.node_attributes[name].tolist()
+        order = orders_in(network).get(name, [])
+        categorical |= bool(order)
     # simnet numbers its communities, and those numbers measure nothing.
-    return _from_values(name, values, categorical or name == "community")
+    return _from_values(name, values, categorical or name == "community", order)
 
 
 def read_attributes(

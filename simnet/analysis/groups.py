@@ -13,6 +13,7 @@ from simnet._engine.leiden import MOST_ENTRIES, leiden
 from simnet._runtime.blocks import on_this_machine, run_blocks
 from simnet._runtime.memory import require_memory
 from simnet._typing import Array
+from simnet.analysis.categories import LISTS, declared_order
 from simnet.analysis.structure import network_of, node_index, rows_in
 from simnet.errors import InputError, check_count, check_number
 from simnet.networks.network import Network
@@ -117,7 +118,14 @@ def numbered(network: Network, members: pd.Series) -> tuple[Array, pd.Index]:
     if not isinstance(members, pd.Series):
         raise InputError("members must be a Series of each node's group, as communities gives.")
     rows = rows_in(members.index, network, "members")
-    codes, labels = pd.factorize(members.astype(object).where(members.ne(-1)), sort=True)
+    # A tuple is one label, as for a group by two attributes.
+    if any(isinstance(label, LISTS) and not isinstance(label, tuple) for label in members):
+        raise InputError(
+            "members gives lists, but a node can be in only one group. For one tag, give "
+            "True or False for each node. assortativity and mixing take lists of tags."
+        )
+    groups = members if declared_order(members) else members.astype(object)
+    codes, labels = pd.factorize(groups.where(members.ne(-1)), sort=True)
     return np.where(rows >= 0, codes[rows], -1), pd.Index(labels.tolist())
 
 

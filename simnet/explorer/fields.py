@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import datetime
-from numbers import Real
-from typing import Any
+from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
-import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
 from simnet._typing import Array
+from simnet.analysis.categories import Categories, is_missing, is_number
 from simnet.explorer.graph_source import GraphSource
 from simnet.explorer.parts import Part, packed, packed_counts
 from simnet.explorer.source import Source
-from simnet.networks.columns import ABSENT
 from simnet.networks.network import Network
-from simnet.networks.sides import ids_of, node_columns
+from simnet.networks.sides import category_orders, columns_at, orders_in
 
 MEASURES = ("degree", "in_degree", "strength", "in_strength", "component")
 _BUILT_IN = ("community", *MEASURES)
@@ -32,44 +31,67 @@ def number_field(name: str, values: Array) -> Part:
     return {"name": name, "values": packed(values, "f4" if name in MEASURES else "f8")}
 
 
-def _category_text(value: Any) -> str | None:
-    if isinstance(value, list | tuple | set):
-        return ", ".join(sorted(map(str, value))) or None
-    if value is ABSENT or pd.isna(value) is True:
-        return None
-    return str(value.year if isinstance(value, datetime.date) else value)
+def _attribute_field(name: str, column: Array, order: Sequence[str]) -> Part:
+    """Numbers if the column holds nothing else; otherwise categories, or tags.
 
-
-def attribute_field(name: str, column: Array) -> Part:
-    """Numbers if the column holds nothing else; otherwise categories, the commonest first."""
-    texts = pd.Series([_category_text(value) for value in column], dtype=object)
-    present = texts.notna().to_numpy()
-    if all(isinstance(value, Real) and not isinstance(value, bool) for value in column[present]):
-        numbers = np.where(present, column, np.nan).astype(float)
+    Categories and tags come in their declared order, or else the commonest first. For tags, each
+    of the ``categories`` is a combination, and ``tagsOf`` gives its positions among the ``tags``.
+    """
+    values = [_year_of(value) for value in column.tolist()]
+    if all(is_number(value) or is_missing(value) for value in values) and not order:
+        numbers = np.array([value if is_number(value) else np.nan for value in values], float)
         return number_field(name, np.where(np.isfinite(numbers), numbers, np.nan))
-    categories = texts.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
-    codes = categories.get_indexer(texts)
-    return {"name": name, "values": packed_counts(codes), "categories": categories.tolist()}
+    found = Categories.of(values, order)
+    listed = np.arange(len(found.labels)) if found.is_ordered else found.commonest_first()
+    labels = [found.labels[at] for at in listed]
+    members = found.members[:, listed].sorted_indices()
+    own = [tuple(members.indices[start:stop].tolist()) for start, stop in pairwise(members.indptr)]
+    combinations = sorted(set(own) - {()})
+    code_of = {combination: code for code, combination in enumerate(combinations)}
+    field = {
+        "name": name,
+        "values": packed_counts([code_of.get(combination, -1) for combination in own]),
+        "categories": [", ".join(labels[at] for at in each) for each in combinations],
+        "isOrdered": found.is_ordered,
+    }
+    if found.per_node.max(initial=0) > 1:
+        field |= {"tags": labels, "tagsOf": list(map(list, combinations))}
+    return field
+
+
+def _year_of(value: object) -> object:
+    """A date as the text of its year, and any other value as it is."""
+    if isinstance(value, datetime.date) and not is_missing(value):
+        return str(value.year)
+    return value
+
+
+def attribute_fields(source: Source, rows: Array) -> list[Part]:
+    """A field for each attribute of the nodes at these rows."""
+    orders = {} if source.data is None else category_orders(source.data, source.kind)
+    if isinstance(source, GraphSource):
+        orders |= orders_in(source.base)
+    orders = {_field_name(name): order for name, order in orders.items()}
+    columns = attribute_columns(source, rows)
+    return [_attribute_field(name, each, orders.get(name, ())) for name, each in columns.items()]
+
+
+def _field_name(attribute: str) -> str:
+    return f"{attribute}_attribute" if attribute in _BUILT_IN else attribute
 
 
 def attribute_columns(source: Source, rows: Array) -> dict[str, Array]:
     """The attributes of the nodes at these rows: the data's, and a graph's own over those."""
     columns: dict[str, Array] = {}
     if source.data is not None:
-        data_rows = source.data_rows[rows]
-        ids = ids_of(source.data, source.kind)[np.maximum(data_rows, 0)]
-        for name, column in node_columns(source.data, source.kind, ids).items():
-            columns[name] = column.astype(object)
-            columns[name][data_rows < 0] = ABSENT
+        columns = columns_at(source.data, source.kind, source.data_rows[rows])
     if isinstance(source, GraphSource):
         for name, column in source.base.node_attributes.items():
             is_vector = any(isinstance(value, np.ndarray) for value in column[rows])
             if not is_vector:
                 columns[str(name)] = column[rows].astype(object)
     return {
-        f"{name}_attribute" if name in _BUILT_IN else name: column
-        for name, column in columns.items()
-        if name not in _BOOKKEEPING
+        _field_name(name): column for name, column in columns.items() if name not in _BOOKKEEPING
     }
 
 

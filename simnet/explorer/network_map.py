@@ -11,7 +11,7 @@ from simnet.analysis.colors import GREY, PALETTE, community_colors
 from simnet.analysis.group_names import find_names
 from simnet.analysis.groups import find_communities, find_finer
 from simnet.analysis.positions import find_positions
-from simnet.explorer.fields import attribute_columns, attribute_field, measure_fields, number_field
+from simnet.explorer.fields import attribute_fields, measure_fields, number_field
 from simnet.explorer.parts import Part, packed, packed_counts
 from simnet.explorer.source import MOST_MAPPED, Source
 from simnet.networks.network import Network
@@ -114,7 +114,6 @@ class NetworkMap:
         """What no rule changes: the dots, their communities and their attributes."""
         ids = source.texts(self.rows)
         labels = source.labels(self.rows)
-        columns = attribute_columns(source, self.rows)
         links = [] if source.data is None else [source.link_counts()[self.rows]]
         return {
             "total": len(source.ids) if len(self.rows) == MOST_MAPPED else len(self.rows),
@@ -131,7 +130,7 @@ class NetworkMap:
             ],
             "colors": community_colors(self.levels[0], self.positions).tolist(),
             "palette": [*PALETTE, GREY],
-            "attributes": [attribute_field(name, column) for name, column in columns.items()],
+            "attributes": attribute_fields(source, self.rows),
             "measures": [number_field("links", counts) for counts in links],
         }
 

@@ -15,12 +15,14 @@ from simnet._typing import Array
 from simnet.interactions.attributes import attribute_kind
 from simnet.interactions.catalogue import attributes_of
 from simnet.interactions.data import Interactions, check_data
-from simnet.interactions.ids import Id, locate_one
+from simnet.interactions.ids import Id, find, locate_one
 from simnet.networks.columns import ABSENT, as_column
 from simnet.networks.network import Network
 
 _ROWS_PER_BLOCK = 512
 _OWN_NODE_ATTRIBUTES = ("links", "balance", "floor", "bipartite")
+# The graph attribute that lists, for each ordered node attribute, its categories from the lowest.
+ORDERS = "category_orders"
 
 
 def ids_of(data: Interactions, kind: str) -> pd.Index:
@@ -61,6 +63,23 @@ def with_shared_counts(network: Network, data: Interactions, kind: str) -> Netwo
     return replace(network, edge_attributes={**network.edge_attributes, "shared": shared})
 
 
+def _carried(data: Interactions, kind: str, ids: pd.Index) -> dict[str, pd.Series]:
+    """The attributes that nodes carry, by the names that they have there."""
+    taken = set(_OWN_NODE_ATTRIBUTES)
+    if kind == "item" and data.labels is not None:
+        taken.add("label")
+    table = attributes_of(data, kind, ids)
+    carried = {}
+    for name, column in () if table is None else table.items():
+        if attribute_kind(column) == "vector":
+            continue
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            # As plain numbers, codes would be taken for quantities.
+            column = column.cat.rename_categories(str)
+        carried[f"{name}_attribute" if name in taken else str(name)] = column
+    return carried
+
+
 def node_columns(data: Interactions, kind: str, ids: pd.Index) -> dict[str, Array]:
     """The labels and attributes of these users or items, as their nodes carry them.
 
@@ -69,17 +88,50 @@ def node_columns(data: Interactions, kind: str, ids: pd.Index) -> dict[str, Arra
     columns = {}
     if kind == "item" and data.labels is not None:
         columns["label"] = as_column(data.titles(data.items.get_indexer(ids)))
-    table = attributes_of(data, kind, ids)
-    for name, column in () if table is None else table.items():
-        if attribute_kind(column) == "vector":
-            continue
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            # As plain numbers, codes would be taken for quantities.
-            column = column.cat.rename_categories(str)
-        values = column.astype(object).where(column.notna(), ABSENT)
-        is_taken = name in columns or name in _OWN_NODE_ATTRIBUTES
-        columns[f"{name}_attribute" if is_taken else str(name)] = as_column(values.tolist())
+    for name, column in _carried(data, kind, ids).items():
+        columns[name] = as_column(column.astype(object).where(column.notna(), ABSENT).tolist())
     return columns
+
+
+def columns_at(data: Interactions, kind: str, rows: Array) -> dict[str, Array]:
+    """`node_columns` by position in the data. A node at -1 is not in it, and lacks them all."""
+    is_stranger = rows < 0
+    columns = node_columns(data, kind, ids_of(data, kind)[np.maximum(rows, 0)])
+    if not is_stranger.any():
+        return columns
+    columns = {name: column.astype(object) for name, column in columns.items()}
+    for column in columns.values():
+        column[is_stranger] = ABSENT
+    return columns
+
+
+def category_orders(data: Interactions, kind: str) -> dict[str, list[str]]:
+    """The categories of each ordered attribute, from the lowest."""
+    return {
+        name: column.cat.categories.tolist()
+        for name, column in _carried(data, kind, ids_of(data, kind)[:0]).items()
+        if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered
+    }
+
+
+def orders_in(network: Network) -> dict[str, list[str]]:
+    """The `category_orders` that a network records."""
+    return dict(network.attributes.get(ORDERS, {}))
+
+
+def _with_orders(network: Network, data: Interactions, kind: str) -> Network:
+    orders = category_orders(data, kind) | orders_in(network)
+    if not orders:
+        return network
+    return replace(network, attributes={**network.attributes, ORDERS: orders})
+
+
+def completed(network: Network, data: Interactions, kind: str) -> Network:
+    """Any network, with those of the data's labels and attributes that it lacks."""
+    known = columns_at(data, kind, find(ids_of(data, kind), network.ids))
+    columns = dict(network.node_attributes)
+    columns |= {name: column for name, column in known.items() if name not in columns}
+    return replace(_with_orders(network, data, kind), node_attributes=columns)
 
 
 def described(network: Network, data: Interactions, kind: str) -> Network:
@@ -87,7 +139,7 @@ def described(network: Network, data: Interactions, kind: str) -> Network:
     rows = ids_of(data, kind).get_indexer(network.ids)
     nodes = {"links": links_of(data, kind).rows.lengths[rows]}
     nodes |= node_columns(data, kind, network.ids)
-    attributes = {**network.attributes, "kind": kind}
+    attributes = {**_with_orders(network, data, kind).attributes, "kind": kind}
     if data.reading.min_rating is not None:
         attributes["min_rating"] = data.reading.min_rating
     return replace(

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 from matplotlib import colormaps, dates, ticker
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
@@ -15,12 +15,14 @@ from matplotlib.colors import ListedColormap, LogNorm, Normalize, to_rgba, to_rg
 from matplotlib.lines import Line2D
 
 from simnet._typing import Array
+from simnet.analysis.categories import Categories, declared_order, in_order
 from simnet.analysis.colors import GREY, PALETTE
 from simnet.analysis.structure import NODE_MEASURES, degree_columns, rows_in
 from simnet.errors import ParameterError, check_choice
-from simnet.interactions.ids import Id, id_text
+from simnet.interactions.ids import Id
 from simnet.networks.columns import is_present
 from simnet.networks.network import Network
+from simnet.networks.sides import orders_in
 from simnet.plot.lettering import shortened, verbatim
 
 NodeValues: TypeAlias = str | pd.Series | Mapping[Id, Any]
@@ -32,7 +34,10 @@ _LARGEST_AREA = 10
 
 
 class Coloring(NamedTuple):
-    """A colour for each node, and what its key shows: swatches, a scale, or both."""
+    """A colour for each node, and what its key shows: swatches, a scale, or both.
+
+    If some nodes have several tags, `slices` is nodes x `swatches`, with the parts of each dot.
+    """
 
     title: str
     colors: Array
@@ -40,6 +45,7 @@ class Coloring(NamedTuple):
     swatches: list[tuple[Any, str]]
     scale: ScalarMappable | None = None
     is_of_dates: bool = False
+    slices: sp.csr_array | None = None
 
 
 def node_values(network: Network, wanted: NodeValues, role: str) -> pd.Series:
@@ -55,7 +61,12 @@ def node_values(network: Network, wanted: NodeValues, role: str) -> pd.Series:
     if wanted not in network.node_attributes:
         return pd.Series(degree_columns(network)[wanted], name=wanted.replace("in_", "in-"))
     column = network.node_attributes[wanted]
-    return pd.Series(column, name=wanted).where(is_present(column))
+    values = pd.Series(column, name=wanted).where(is_present(column))
+    order = orders_in(network).get(wanted)
+    if order is None:
+        return values
+    levels, is_ordered = in_order(values.dropna().unique(), order)
+    return values.astype(pd.CategoricalDtype(levels, is_ordered))
 
 
 def _type_of(values: pd.Series) -> str:
@@ -73,46 +84,37 @@ def _as_floats(values: pd.Series) -> Array:
     return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
-def _counted(label: str, members: Array) -> str:
-    return f"{shortened(label, 30)} ({members.sum():,})"
-
-
-def _in_natural_order(label: str) -> list[Any]:
-    """A key that sorts "9-17" before "18-24"."""
-    parts = re.split(r"([0-9]{1,18})", label.casefold())
-    return [int(part) if at % 2 else part for at, part in enumerate(parts)]
-
-
-def _category_text(value: Any) -> str:
-    if isinstance(value, list | tuple | set | frozenset | np.ndarray):
-        return ", ".join(sorted(map(id_text, value)))
-    return id_text(value).strip()
+def _counted(label: str, count: int) -> str:
+    return f"{shortened(label, 30)} ({count:,})"
 
 
 def by_category(values: pd.Series) -> Coloring:
-    """The commonest categories get the palette, and ordered ones a ramp. The rest are "other"."""
-    texts = values.astype(object).map(_category_text, na_action="ignore")
-    codes, found = pd.factorize(texts.where(texts != ""), sort=True)
-    counts = np.bincount(codes[codes >= 0], minlength=len(found))
-    commonest = np.argsort(-counts, kind="stable")[: len(PALETTE)].tolist()
-    shades: dict[int, Any] = dict(zip(commonest, PALETTE, strict=False))
-    shown = sorted(commonest, key=lambda code: _in_natural_order(found[code]))
-    if isinstance(values.dtype, pd.CategoricalDtype) and values.cat.ordered:
-        levels = [_category_text(level) for level in values.cat.categories]
-        shown.sort(key=lambda code: levels.index(found[code]))
-        ramp = colormaps["viridis"](np.linspace(0, 0.92, len(shown)))
-        shades = dict(zip(shown, map(tuple, ramp), strict=True))
+    """The commonest categories or tags get the palette, and ordered ones a ramp.
 
-    table = to_rgba_array([*(shades.get(code, GREY) for code in range(len(found))), MISSING])
-    swatches = [(shades[code], _counted(found[code], codes == code)) for code in shown]
-    is_shown = np.isin(codes, shown)
-    if len(found) > len(shown):
-        others = len(found) - len(shown)
-        swatches.append((GREY, _counted(f"{others:,} more", ~is_shown & (codes >= 0))))
-    if (codes < 0).any():
-        swatches.append((MISSING, _counted("missing", codes < 0)))
-    layer = is_shown.astype(int) + (codes >= 0)
-    return Coloring(_name_of(values), table[codes], layer, swatches)
+    The rest share one grey. A node with several tags has a slice for each.
+    """
+    found = Categories.of(values.astype(object), declared_order(values))
+    commonest = found.commonest_first()[: len(PALETTE)]
+    shown = np.sort(commonest)
+    shades: list[Any] = [PALETTE[rank] for rank in np.argsort(commonest)]
+    if found.is_ordered:
+        shades = list(map(tuple, colormaps["viridis"](np.linspace(0, 0.92, len(shown)))))
+
+    named = found.members[:, shown]
+    has_other = named.sum(axis=1) < found.per_node
+    is_missing = found.per_node == 0
+    slices = sp.hstack([named, sp.csr_array(np.column_stack([has_other, is_missing]))], "csr")
+    labels = [found.labels[code] for code in shown]
+    labels += [f"{len(found.labels) - len(shown):,} more", "missing"]
+    shades += [GREY, MISSING]
+    sizes = slices.sum(axis=0).astype(int)
+    used = np.flatnonzero(sizes)
+    swatches = [(shades[at], _counted(labels[at], sizes[at])) for at in used]
+    slices = slices[:, used].sorted_indices()
+    colors = to_rgba_array(shades)[used][slices.indices[slices.indptr[:-1]]]
+    layer = (named.sum(axis=1) > 0).astype(int) + ~is_missing
+    is_sliced = slices.nnz > len(values)
+    return Coloring(_name_of(values), colors, layer, swatches, slices=slices if is_sliced else None)
 
 
 def by_number(
@@ -133,9 +135,9 @@ def by_number(
     if is_zero.any():
         zero = MISSING if is_known.all() else GREY
         colors[is_zero] = to_rgba(zero)
-        swatches.append((zero, _counted("not reached" if is_walk else "0", is_zero)))
+        swatches.append((zero, _counted("not reached" if is_walk else "0", is_zero.sum())))
     if not is_known.all():
-        swatches.append((MISSING, _counted("missing", ~is_known)))
+        swatches.append((MISSING, _counted("missing", (~is_known).sum())))
     if not on_ramp.any():
         return Coloring(title, colors, on_ramp, swatches)
 
@@ -201,7 +203,7 @@ def by_size(values: pd.Series) -> Sizing:
         if low <= tick <= high and tick
     ]
     if len(known) < len(numbers):
-        examples.insert(0, (_SMALLEST_AREA, _counted("missing", np.isnan(numbers))))
+        examples.insert(0, (_SMALLEST_AREA, _counted("missing", len(numbers) - len(known))))
     return Sizing(_name_of(values), _SMALLEST_AREA + slope * shares, examples)
 
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgba_array
+from matplotlib.path import Path
 
 from simnet._engine.embedding import strongest_edges
 from simnet._typing import Array
@@ -75,22 +78,41 @@ def usual_area(ax: Axes, positions: Array, width: float) -> float:
     return float(np.clip(np.clip(visible, touching, 1.4 * touching), 0.75, width / 45) ** 2)
 
 
+@cache
+def _slice(place: int, count: int) -> Path:
+    """One of `count` equal slices of a dot, clockwise from the top."""
+    angle = 360 / count
+    start = 90 - angle * (place + 1)
+    shape = Path.wedge(start, start + angle) if count > 1 else Path.unit_circle()
+    return Path(np.asarray(shape.vertices) / 2, shape.codes)
+
+
 def draw_dots(ax: Axes, positions: Array, coloring: Coloring, areas: Array) -> None:
     """A dot for each node. Large dots get a white rim, to part them where they overlap."""
     # Small dots go over large ones. Equal ones are shuffled, so no colour tends to lie on top.
     shuffled = np.random.default_rng(0).permutation(len(positions))
     order = np.lexsort((shuffled, -areas, coloring.layer))
+    colors = coloring.colors[order]
+    shapes = []
+    if coloring.slices is not None:
+        slices = coloring.slices[order]
+        counts = np.diff(slices.indptr)
+        order = order.repeat(counts)
+        colors = to_rgba_array([color for color, _ in coloring.swatches])[slices.indices]
+        shapes = [_slice(place, count) for count in counts.tolist() for place in range(count)]
     rims = np.where(areas[order] > 10, 0.3, 0)
-    ax.scatter(
+    dots = ax.scatter(
         positions[order, 0],
         positions[order, 1],
         s=areas[order],
-        c=coloring.colors[order],
+        c=colors,
         edgecolors="white",
         linewidths=rims.tolist() if np.ptp(rims) else rims[0],
-        rasterized=len(positions) > _MOST_SHAPES,
+        rasterized=len(order) > _MOST_SHAPES,
         zorder=2,
     )
+    if shapes:
+        dots.set_paths(shapes)
 
 
 def add_keys(ax: Axes, coloring: Coloring, sizing: Sizing | None, usual: float) -> None:

@@ -21,7 +21,7 @@ from simnet.errors import InputError, ParameterError
 from simnet.interactions.data import Interactions
 from simnet.interactions.ids import Id, Ids, as_list
 from simnet.networks.network import Network
-from simnet.networks.sides import ids_of
+from simnet.networks.sides import completed
 from simnet.networks.walk import random_walk
 from simnet.plot import map_layers
 from simnet.plot.canvas import one_axes, size_in_points
@@ -41,26 +41,14 @@ _PLAIN_RIM = "#b5b5b5"
 _LEVEL_NAMES = re.compile(r"community|level_[0-9]+")
 
 
-def _with_data(network: Network, data: Interactions | None, wanted: list[object]) -> Network:
-    """The network with what only `data` says: its kind, titles, and the `wanted` attributes."""
+def _with_data(network: Network, data: Interactions | None) -> Network:
+    """The network with what only `data` says: its kind, titles and attributes."""
     if data is None:
         return network
     kind = kind_in(network, data)
-    table = data.item_attributes if kind == "item" else data.user_attributes
-    known = {}
-    if kind == "item" and data.labels is not None:
-        known["label"] = data.labels
-    for name in wanted:
-        if isinstance(name, str) and table is not None and name in table:
-            known[name] = table[name]
-    columns = dict(network.node_attributes)
-    for name in known.keys() - columns.keys():
-        rows = rows_among(ids_of(data, kind), network.ids)
-        values = known[name].to_numpy(object)[rows]
-        values[rows < 0] = None
-        columns[name] = values
-    attributes = {**network.attributes, "kind": "item"} if kind == "item" else network.attributes
-    return replace(network, attributes=attributes, node_attributes=columns)
+    if kind == "item":
+        network = replace(network, attributes={**network.attributes, "kind": kind})
+    return completed(network, data, kind)
 
 
 def _places(
@@ -142,8 +130,9 @@ def overview(
         supplies titles and attributes that the nodes lack.
     color : str, pandas.Series or mapping, default "community"
         A node attribute, a column of `analysis.degrees`, or a value for each node. Numbers and
-        dates get a colour bar, other values a legend, and missing values a light grey. A column
-        of `analysis.community_levels` is drawn and named as communities.
+        dates get a colour bar, other values a legend, and missing values a light grey. A dot
+        with several tags is divided among them. A column of `analysis.community_levels` is
+        drawn and named as communities.
     size : str, pandas.Series or mapping, optional
         Numbers, given as for `color`, that set the dots' areas. By default all dots are alike.
     item : id or label, optional
@@ -174,7 +163,7 @@ def overview(
     >>> sn.plot.overview(G, data, item=31).get_title()
     'The walk from the ... fans of ...'
     """
-    network = _with_data(network_of(graph, weight), data, [color, size])
+    network = _with_data(network_of(graph, weight), data)
     if not len(network.ids):
         raise ParameterError("The graph has no nodes.")
     # What may be mistyped is read before the map is made, which can take long.
@@ -225,5 +214,6 @@ def overview(
     if names is not False:
         places = Places(network, community, positions, rims, areas, featured)
         name_note = draw_names(ax, places, data, named_rows, width * height)
-    map_layers.add_caption(ax, [edge_note, name_note, grey_note], width)
+    tag_note = "" if coloring.slices is None else "a dot is divided among its tags"
+    map_layers.add_caption(ax, [edge_note, name_note, grey_note, tag_note], width)
     return ax

@@ -1,6 +1,7 @@
 // From a field's values to the dots' colours and sizes.
-// A colouring puts each dot in a class, and the legend lists and filters the classes.
-import { short } from "./dom.js";
+// A colouring puts each dot in a class, or in one for each of its tags. The legend lists and
+// filters the classes.
+import { short, whole } from "./dom.js";
 
 const MOST_CLASSES = 7;
 const MOST_CATEGORIES = 12;
@@ -50,26 +51,36 @@ export function allFields({ map, network }) {
 /** One dot's value in words. */
 export function valueText(field, dot) {
   const value = field.values[dot];
-  if (field.categories) return field.categories[value] ?? field.missing ?? "none";
-  return Number.isNaN(value) ? "none" : String(Number(value.toPrecision(10)));
+  if (field.categories) return field.categories[value] ?? field.missing ?? "missing";
+  return Number.isNaN(value) ? "missing" : String(Number(value.toPrecision(10)));
 }
 
-function counted(name, classes, classOf) {
+/** `classOf` has one class for each dot, and `classesOf(dot)` all of them. */
+function counted(name, classes, classOf, classesOf = (dot) => [classOf[dot]]) {
   for (const each of classes) each.count = 0;
-  for (const number of classOf) classes[number].count++;
-  return { name, classes, classOf };
+  for (const dot of classOf.keys()) for (const number of classesOf(dot)) classes[number].count++;
+  return { name, classes, classOf, classesOf };
 }
 
 function byCategory(field, palette, isDark) {
-  const colors = field.colors ?? palette;
-  const named = field.colors ? field.categories : field.categories.slice(0, MOST_CATEGORIES);
-  const classes = named.map((label, at) => ({ label, color: visible(colors[at], isDark) }));
-  const other = classes.push({ label: "other", color: GREY, isMinor: true }) - 1;
-  const missing = classes.push({ label: field.missing ?? "none", color: GREY, isFaint: true }) - 1;
-  const classOf = Int32Array.from(field.values, (code) =>
-    code < 0 ? missing : Math.min(code, other),
-  );
-  return counted(field.name, classes, classOf);
+  const labels = field.tags ?? field.categories;
+  const named = field.colors || field.isOrdered ? labels : labels.slice(0, MOST_CATEGORIES);
+  const colorAt = (at) =>
+    field.isOrdered
+      ? ramp(at / Math.max(named.length - 1, 1), isDark)
+      : visible((field.colors ?? palette)[at], isDark);
+  const classes = named.map((label, at) => ({ label, color: colorAt(at) }));
+  const rest = `${whole(labels.length - named.length)} more`;
+  const other = classes.push({ label: rest, color: GREY, isMinor: true }) - 1;
+  const missing = classes.length;
+  classes.push({ label: field.missing ?? "missing", color: GREY, isFaint: true });
+  const byCode = field.categories.map((_, code) => {
+    const own = field.tagsOf?.[code] ?? [code];
+    return [...new Set(own.map((label) => Math.min(label, other)))];
+  });
+  const classesOf = (dot) => byCode[field.values[dot]] ?? [missing];
+  const classOf = Int32Array.from(field.values, (_, dot) => classesOf(dot)[0]);
+  return counted(field.name, classes, classOf, classesOf);
 }
 
 /** Up to `MOST_CLASSES` ranges [low, high] that hold about equally many of the values. */
@@ -93,7 +104,7 @@ function byNumber(name, values, isDark) {
     label: low === high ? short(low) : `${short(low)} – ${short(high)}`,
     color: ramp(found.length > 1 ? at / (found.length - 1) : 0.7, isDark),
   }));
-  classes.push({ label: "none", color: GREY, isFaint: true });
+  classes.push({ label: "missing", color: GREY, isFaint: true });
   const classOf = Int32Array.from(values, (value) => {
     const at = found.findIndex(([, high]) => value <= high);
     return at < 0 || Number.isNaN(value) ? found.length : at;

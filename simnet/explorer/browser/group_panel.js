@@ -14,18 +14,21 @@ import {
 import { communityField, visible } from "./fields.js";
 
 const MOST_CATEGORIES_SHOWN = 5;
+const MOST_LEVELS_SHOWN = 12;
 const MOST_COMMUNITIES_OFFERED = 22;
 
 function meanOf(values) {
   const numbers = values.filter(Number.isFinite);
   return numbers.length
     ? short(numbers.reduce((sum, value) => sum + value, 0) / numbers.length)
-    : "none";
+    : "missing";
 }
 
-function tally(codes) {
+/** How many of these values have each category or, given `tagsOf`, each tag. */
+function tally(codes, tagsOf) {
   const counts = new Map();
-  for (const code of codes) counts.set(code, (counts.get(code) ?? 0) + 1);
+  for (const code of codes)
+    for (const each of tagsOf?.[code] ?? [code]) counts.set(each, (counts.get(each) ?? 0) + 1);
   return counts;
 }
 
@@ -139,16 +142,20 @@ export class GroupPanel {
     }
   }
 
-  #drawCategories({ name, values, categories, colors, missing }, dots) {
+  #drawCategories({ name, values, categories, tags, tagsOf, isOrdered, colors, missing }, dots) {
     const box = add(this.root, "div", { "data-field": name });
     addHeading(box, name, "map");
-    const overall = tally(values);
-    const inside = [...tally(dots.map((dot) => values[dot]))];
+    const overall = tally(values, tagsOf);
+    const codes = dots.map((dot) => values[dot]);
+    const inside = [...tally(codes, tagsOf)];
     inside.sort((first, second) => second[1] - first[1] || first[0] - second[0]);
-    for (const [code, count] of inside.slice(0, MOST_CATEGORIES_SHOWN)) {
+    const shown = inside.slice(0, isOrdered ? MOST_LEVELS_SHOWN : MOST_CATEGORIES_SHOWN);
+    const place = ([code]) => (code < 0 ? categories.length : code);
+    if (isOrdered) shown.sort((first, second) => place(first) - place(second));
+    for (const [code, count] of shown) {
       const share = count / dots.length;
       const color = colors && visible(colors.at(code), this.app.theme.isDark);
-      const label = categories[code] ?? missing ?? "none";
+      const label = (tags ?? categories)[code] ?? missing ?? "missing";
       addCompared(box, label, percent(share), percent(overall.get(code) / values.length), share, {
         color,
       });

@@ -49,7 +49,14 @@ export class MapView {
     this.drawSoon();
   }
 
-  isShown = (dot) => !this.scene.hiddenClasses.has(this.scene.coloring.classOf[dot]);
+  isShown = (dot) => !this.scene.hiddenClasses.size || this.#shownClasses(dot).length > 0;
+
+  /** A dot's classes, less those that the legend filters out. */
+  #shownClasses(dot) {
+    const { coloring, hiddenClasses } = this.scene;
+    const all = coloring.classesOf(dot);
+    return hiddenClasses.size ? all.filter((number) => !hiddenClasses.has(number)) : all;
+  }
 
   drawSoon() {
     if (this.#isWaiting) return;
@@ -146,25 +153,36 @@ export class MapView {
     const size = this.dotScale * density;
     for (const dot of this.inView) {
       const number = coloring.classOf[dot];
+      const slices = this.#shownClasses(dot).map((each) => colors[each]);
       const radius = Math.max(radii[dot] * size, 0.6 * density);
       const opacity = selected && !selected[dot] ? 0.22 : opacities[number];
       if (isolated[dot]) {
         const rim = Math.max(radius, 0.75 * size);
         const hole = rim - 0.5 - 0.7 * density;
-        pixels.dot(x[dot] * density, y[dot] * density, rim, colors[number], 0.6 * opacity, hole);
+        pixels.dot(x[dot] * density, y[dot] * density, rim, slices, 0.6 * opacity, hole);
       } else {
-        pixels.dot(x[dot] * density, y[dot] * density, radius, colors[number], opacity);
+        pixels.dot(x[dot] * density, y[dot] * density, radius, slices, opacity);
       }
     }
   }
 
   #ring(context, dot, more, outline, width) {
     const { coloring } = this.scene;
+    const x = this.screen.x[dot];
+    const y = this.screen.y[dot];
+    const radius = this.screen.radius(dot) + more;
+    const slices = coloring.classesOf(dot);
+    // Each slice covers the rest of the turn, and the next is drawn over it.
+    for (const [place, number] of slices.entries()) {
+      context.beginPath();
+      context.moveTo(x, y);
+      context.arc(x, y, radius, ((2 * place) / slices.length - 0.5) * Math.PI, 1.5 * Math.PI);
+      context.fillStyle = coloring.classes[number].color;
+      context.fill();
+    }
     context.beginPath();
-    context.arc(this.screen.x[dot], this.screen.y[dot], this.screen.radius(dot) + more, 0, 7);
-    context.fillStyle = coloring.classes[coloring.classOf[dot]].color;
+    context.arc(x, y, radius, 0, 7);
     Object.assign(context, { strokeStyle: outline, lineWidth: width });
-    context.fill();
     context.stroke();
   }
 

@@ -1,6 +1,12 @@
 // Dots and faint lines, written straight into an image.
 // Without a graphics card, the canvas takes several times as long over 100,000 small shapes.
 
+/** The colour in this direction from a dot's middle. Slices go clockwise from the top. */
+function sliceAt(colors, across, down) {
+  const turn = 0.5 + Math.atan2(-across, down) / (2 * Math.PI);
+  return colors[Math.floor(turn * colors.length) % colors.length];
+}
+
 export class Pixels {
   constructor(width, height) {
     this.width = width;
@@ -45,8 +51,8 @@ export class Pixels {
     ink.fill(0);
   }
 
-  /** A disc with a soft rim, or a ring if it has a `hole`. */
-  dot(x, y, radius, color, opacity, hole = -1) {
+  /** A disc with a soft rim, or a ring if it has a `hole`. `colors` share it as equal slices. */
+  dot(x, y, radius, colors, opacity, hole = -1) {
     const { bytes, width } = this;
     const reach = radius + 0.5;
     const left = Math.max(Math.ceil(x - reach - 0.5), 0);
@@ -59,6 +65,7 @@ export class Pixels {
         const distance = Math.sqrt(across * across + down * down);
         const cover = opacity * Math.min(reach - distance, distance - hole, 1);
         if (cover <= 0) continue;
+        const color = colors.length > 1 ? sliceAt(colors, across, down) : colors[0];
         const at = 4 * (row * width + column);
         const total = cover + (bytes[at + 3] / 255) * (1 - cover);
         const share = cover / total;
