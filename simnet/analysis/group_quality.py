@@ -213,7 +213,14 @@ def summarize_communities(
     >>> list(table.columns)
     ['name', 'size', 'inside', 'modularity', 'stability']
     """
-    network = network_of(graph, weight)
+    _, table = find_summary(network_of(graph, weight), data, runs, resolution, seed)
+    return table
+
+
+def find_summary(
+    network: Network, data: Interactions | None, runs: int, resolution: float, seed: int
+) -> tuple[Array, pd.DataFrame]:
+    """Each node's community, and the table of `summarize_communities`."""
     weights, (community, *others) = _runs(network, resolution, seed, runs)
     inside, totals = _inside_and_total(weights, community)
     matches = [_best_matches(community, other) for other in others]
@@ -224,7 +231,7 @@ def summarize_communities(
         "modularity": inside / totals.sum() - resolution * (totals / totals.sum()) ** 2,
         "stability": np.mean(matches, axis=0) if matches else np.nan,
     }
-    return pd.DataFrame(columns).rename_axis("community")
+    return community, pd.DataFrame(columns).rename_axis("community")
 
 
 def bridges(
@@ -274,7 +281,11 @@ def bridges(
     4             1          0.375     0.25                0
     """
     n = check_count("n", n)
-    network = network_of(graph, weight)
+    return find_bridges(network_of(graph, weight), members, n)
+
+
+def find_bridges(network: Network, members: pd.Series | None, n: int = 10) -> pd.DataFrame:
+    """`bridges` of a network without self-loops."""
     community, labels = _given_or_found(network, members)
     size = len(community)
     reach = (symmetric_weights(network) @ membership(community)).tocoo()

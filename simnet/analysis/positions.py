@@ -259,8 +259,14 @@ def layout(
     """
     network = network_of(graph, weight)
     earlier = None if start is None else positions_in(start, network, "start")
-    community = find_communities(network, resolution, seed)
-    positions = find_positions(network, community, seed, earlier)
+    return find_layout(network, find_communities(network, resolution, seed), seed, earlier)
+
+
+def find_layout(
+    network: Network, community: Array, seed: int, start: Array | None = None
+) -> pd.DataFrame:
+    """The table of `layout`, for communities that are known."""
+    positions = find_positions(network, community, seed, start)
     columns = {
         "community": community,
         "x": positions[:, 0],

@@ -26,6 +26,10 @@ _BYTES_PER_EDGE = GRAPH_BYTES_PER_EDGE + 140
 _SAMPLED_USERS = 400
 # Smaller p-values are raised to this. Their logarithms stay finite, and other tools read them.
 SMALLEST_P_VALUE = 1e-300
+WHEN_EMPTY = (
+    "A backbone is often empty where each node has few links. Try the correction 'none', which "
+    "lets some chance edges in, or a network of nearest neighbours."
+)
 _RECORD = ("null", "alpha", "correction", "tail", "tests", "cutoff")
 
 

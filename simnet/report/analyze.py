@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,18 +17,20 @@ from simnet._runtime.blocks import on_cluster
 from simnet._runtime.files import PathLike
 from simnet.analysis.attribute_values import ACTIVITY, read_attributes
 from simnet.analysis.group_names import kind_in
-from simnet.analysis.positions import layout
+from simnet.analysis.group_quality import find_summary
+from simnet.analysis.positions import find_layout
 from simnet.analysis.shuffles import Shuffles, shuffles_for_table
 from simnet.analysis.structure import network_of
 from simnet.errors import NoEdgeError, check_number
 from simnet.interactions.data import Interactions, check_data
 from simnet.interactions.ids import locate
-from simnet.networks.columns import to_records
+from simnet.networks.backbones import WHEN_EMPTY
 from simnet.networks.graphs import user_network
-from simnet.networks.sides import node_columns
+from simnet.networks.network import Network
+from simnet.networks.sides import completed, ids_of, links_of
 from simnet.report import likeness, structure
 from simnet.report.page import FILES, TABLES, Page
-from simnet.report.study import Study
+from simnet.report.study import SEEDS, Study
 from simnet.reproduce.folder import REPORT, Run, claimed
 
 _SHUFFLES = 999
@@ -107,12 +110,13 @@ def analyze(
     resolution = check_number("resolution", resolution, above=0)
     if graph is None:
         graph = user_network(data, client=client)
-    kind = kind_in(network_of(graph), data)
-    graph = _described(graph, data, kind)
-    network = network_of(graph)
-    if not network.weights.nnz:
-        raise NoEdgeError("The network has no edge, so there is nothing to report.")
-    network = network.with_weights(np.ones(network.weights.nnz))
+    weighted = network_of(graph)
+    kind = kind_in(weighted, data)
+    weighted = _with_activity(completed(weighted, data, kind), data, kind)
+    if not weighted.weights.nnz:
+        advice = f" {WHEN_EMPTY}" if "null" in graph.graph else ""
+        raise NoEdgeError(f"The network has no edge, so there is nothing to report.{advice}")
+    network = weighted.with_weights(np.ones(weighted.weights.nnz))
     chosen = [
         *read_attributes(network, [ACTIVITY]),
         *read_attributes(network, attributes, categorical),
@@ -122,12 +126,15 @@ def analyze(
 
     about = {"command": "analyze", "data": _digest(data), "kind of node": kind}
     with claimed(out, Run(about, [_MADE_BY], FILES)) as folder:
+        community, communities = find_summary(weighted, data, SEEDS, resolution, seed)
         study = Study(
             data=data,
             graph=graph,
+            weighted=weighted,
             network=network,
             kind=kind,
-            layout=layout(graph, resolution=resolution, seed=seed),
+            communities=communities,
+            layout=find_layout(weighted, community, seed),
             attributes=list({attribute.name: attribute for attribute in chosen}.values()),
             level=alpha,
             resolution=resolution,
@@ -147,21 +154,11 @@ def analyze(
     return Analysis(folder.path / REPORT, page.tables)
 
 
-def _described(graph: nx.Graph, data: Interactions, kind: str) -> nx.Graph:
-    """The graph, or a copy whose nodes have their ``links`` and the attributes that it lacks."""
-    degrees = data.user_degrees if kind == "user" else data.item_degrees
-    rows = locate(degrees.index, list(graph), kind)
-    present = {name for _, record in graph.nodes(data=True) for name in record}
-    known = node_columns(data, kind, degrees.index[rows])
-    columns = {name: column for name, column in known.items() if name not in present}
-    links = degrees.to_numpy()[rows]
-    if links.tolist() != [count for _, count in graph.nodes(data=ACTIVITY)]:
-        columns[ACTIVITY] = links
-    if not columns:
-        return graph
-    graph = graph.copy()
-    nx.set_node_attributes(graph, dict(zip(graph, to_records(columns, len(graph)), strict=True)))
-    return graph
+def _with_activity(network: Network, data: Interactions, kind: str) -> Network:
+    """The network with the data's ``links``, whatever its nodes had under that name."""
+    rows = locate(ids_of(data, kind), network.ids.tolist(), kind)
+    links = links_of(data, kind).rows.lengths[rows]
+    return replace(network, node_attributes={**network.node_attributes, ACTIVITY: links})
 
 
 def _digest(data: Interactions) -> str:

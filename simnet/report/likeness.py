@@ -108,14 +108,16 @@ def describe_attributes(page: Page, study: Study) -> None:
 
 
 def _can_color(attribute: Attribute) -> bool:
-    return attribute.kind != "tags" and len(attribute.labels) <= _MOST_COLORS
+    return len(attribute.labels) <= _MOST_COLORS
 
 
 def _draw_by(study: Study, attribute: Attribute, ax: Axes) -> None:
     # The values as the statistics took them: codes as categories, and blanks as missing.
     values = attribute.values
     if attribute.kind == "category":
-        values = np.array([str(label) for label in attribute.labels], object)[values]
+        values = pd.Categorical.from_codes(values, attribute.labels, attribute.is_ordered)
+    elif attribute.kind == "tags":
+        values = [[attribute.labels[tag] for tag in own] for own in values.tolil().rows]
     color = pd.Series(values, study.network.ids[attribute.rows], name=attribute.name)
     overview(study.graph, study.data, color=color, layout=study.layout, ax=ax)
 
@@ -186,7 +188,11 @@ def describe_backbone(page: Page, study: Study) -> None:
         f"Two {study.nodes} with many {study.shared} share some whatever the tastes behind them. "
         "The backbone tests every pair against a model that knows only how active each user is "
         "and how popular each item is, and keeps the pairs that it cannot explain. It does not "
-        "depend on the network above."
+        "depend on the network above.",
+        "That is a backbone too, but this one always has the null model sdsm and the correction "
+        "fdr, so the two may differ."
+        if "null" in study.graph.graph
+        else "",
     )
     page.keep("backbone", pd.DataFrame(columns=["source", "target", "shared", "weight", "p_value"]))
     page.tables["assortativity"]["in_backbone"] = np.nan

@@ -7,22 +7,27 @@ import pandas as pd
 
 from simnet import analysis
 from simnet.analysis.attribute_profiles import find_profiles
-from simnet.networks.rule import RULE_NAMES
+from simnet.analysis.group_quality import find_bridges
+from simnet.analysis.groups import find_finer
+from simnet.analysis.structure import degree_columns
+from simnet.networks.columns import to_records
+from simnet.networks.rule import PRUNING_NAMES, RULE_NAMES
 from simnet.plot.overviews import overview
 from simnet.report.page import Page
-from simnet.report.study import Study, amounts, coefficient, counted, percent
+from simnet.report.study import SEEDS, Study, amounts, coefficient, counted, percent
 
 _MOST_COMMUNITIES = 20
 _MOST_TRAITS = 4
 _TELLING_ITEMS = 5
 _SHOWN_ITEMS = 3
-_SEEDS = 10
 
 
 def _how_built(study: Study) -> str:
     record = study.graph.graph
     if "null" in record:
-        return f"The network is a backbone under the null model {record['null']}."
+        names = ("alpha", "correction", "tail", *PRUNING_NAMES)
+        settings = ", ".join(f"{name}={record[name]}" for name in names if name in record)
+        return f"The network is a backbone under the null model {record['null']} ({settings})."
     if "similarity" not in record:
         return "The network was given as a graph."
     whom = "others"
@@ -96,14 +101,14 @@ def _stability_text(communities: pd.DataFrame) -> str:
     else:
         verdict = "so this division is one of many, and should not be leant on"
     return (
-        f"When the search is repeated with {_SEEDS - 1} other seeds, they overlap with their best "
+        f"When the search is repeated with {SEEDS - 1} other seeds, they overlap with their best "
         f"matches by {percent(stability)} (Jaccard's index, weighted by size), {verdict}."
     )
 
 
 def describe_communities(page: Page, study: Study) -> None:
     members = study.layout["community"].rename_axis(study.kind)
-    table = analysis.summarize_communities(study.graph, study.data, runs=_SEEDS, **study.search)
+    table = study.communities
     telling = analysis.describe_communities(members, study.data, _TELLING_ITEMS)
     page.keep("communities", table)
     page.keep("telling_items", telling)
@@ -177,7 +182,7 @@ def _describe_profiles(page: Page, study: Study, names: pd.Series) -> None:
 
 
 def _describe_bridges(page: Page, study: Study, members: pd.Series, names: pd.Series) -> None:
-    bridges = analysis.bridges(study.graph, members).rename_axis(study.kind)
+    bridges = find_bridges(study.weighted, members).rename_axis(study.kind)
     page.keep("bridges", bridges)
     page.heading("Bridges", 3)
     if bridges.empty:
@@ -195,10 +200,11 @@ def _describe_bridges(page: Page, study: Study, members: pd.Series, names: pd.Se
 
 
 def list_nodes(page: Page, study: Study) -> None:
-    finer = analysis.community_levels(study.graph, **study.search)["level_2"]
-    table = study.layout[["community", "x", "y"]].join(analysis.degrees(study.graph))
-    table.insert(1, "subcommunity", finer)
-    records = [study.graph.nodes[node] for node in table.index]
+    network = study.weighted
+    community = study.layout["community"].to_numpy()
+    table = study.layout[["community", "x", "y"]].assign(**degree_columns(network))
+    table.insert(1, "subcommunity", find_finer(network, community, study.resolution, study.seed))
+    records = to_records(network.node_attributes, len(table))
     # `flat` renames an attribute that is called like one of the columns before it.
     table = pd.concat([table, pd.DataFrame(records, table.index)], axis="columns")
     page.keep("nodes", table.rename_axis(study.kind))

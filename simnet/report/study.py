@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import networkx as nx
 import pandas as pd
@@ -14,6 +13,8 @@ from simnet.analysis.shuffles import Shuffles
 from simnet.interactions.data import Interactions
 from simnet.networks.network import Network
 
+SEEDS = 10
+
 
 @dataclass(frozen=True)
 class Study:
@@ -21,8 +22,12 @@ class Study:
 
     Attributes
     ----------
+    weighted
+        The `graph`, with the data's attributes.
     network
-        The `graph`, with every edge counting 1.
+        The same, with every edge counting 1.
+    communities
+        The table of `summarize_communities`, from `SEEDS` searches.
     layout
         Each node's ``community``, ``x`` and ``y``.
     attributes
@@ -35,8 +40,10 @@ class Study:
 
     data: Interactions
     graph: nx.Graph
+    weighted: Network
     network: Network
     kind: str
+    communities: pd.DataFrame
     layout: pd.DataFrame
     attributes: list[Attribute]
     level: float
@@ -47,11 +54,6 @@ class Study:
     @property
     def seed(self) -> int:
         return self.shuffles.seed
-
-    @property
-    def search(self) -> dict[str, Any]:
-        """The settings of every search for communities."""
-        return {"resolution": self.resolution, "seed": self.seed}
 
     @property
     def nodes(self) -> str:
