@@ -11,11 +11,13 @@ import simnet as sn
 from simnet._runtime.files import FIGURE_SUFFIXES
 from simnet.cli import experiment, options
 from simnet.cli.experiment import (
+    is_own,
     metric_named,
     metrics_named,
     models_named,
     splits_asked,
     ways_given,
+    with_own,
 )
 from simnet.cli.options import Words
 from simnet.cli.session import Session, note, parse_value, show
@@ -132,10 +134,11 @@ def compare(
     show(tests, output, raw)
 
 
-def _values(text: str) -> list[Any]:
+def _values(text: str, option: str) -> list[Any]:
     """The values of a list such as 1,2,5, or of a range FIRST:LAST:STEP."""
-    if ":" not in text:
-        return [parse_value(value.strip()) for value in text.split(",")]
+    words = [word.strip() for word in text.split(",")]
+    if ":" not in text or any(map(is_own, words)):
+        return [with_own(parse_value(word)) for word in words]
     bounds = [parse_value(bound) for bound in text.split(":")]
     if len(bounds) == 3 and all(type(bound) in (int, float) for bound in bounds) and bounds[2]:
         first, last, step = bounds
@@ -144,7 +147,7 @@ def _values(text: str) -> list[Any]:
             # The margin and the rounding undo the error of steps such as 0.1.
             return [round(first + at * step, 12) for at in range(int(steps + 1e-9) + 1)]
     raise ParameterError(
-        f"--values takes 1,2,5 or FIRST:LAST:STEP of up to {_MOST_STEPS:,} steps; got {text!r}."
+        f"{option} takes 1,2,5 or FIRST:LAST:STEP of up to {_MOST_STEPS:,} steps; got {text!r}."
     )
 
 
@@ -185,7 +188,7 @@ def sweep(
     listed = metrics_named(metrics)
     default = listed[0] if listed else "ndcg"
     drawn, chosen = goal_and_metrics(metric_named(metric) if metric else default, listed)
-    points = _values(values)
+    points = _values(values, "--values")
     results = sn.sweep(
         models_named(session, names, settings),
         parameter.replace("-", "_"),
@@ -201,9 +204,26 @@ def sweep(
         sn.plot.save(sn.plot.sweep(results, drawn.name), plot)
 
 
+def _space(pairs: Words) -> dict[str, list[Any]] | None:
+    """The values to try that ``--space KEY=LIST`` gives, or None for the method's own."""
+    space = {}
+    for pair in pairs:
+        key, _, values = pair.partition("=")
+        if not values:
+            raise ParameterError(f"--space takes KEY=LIST, such as k=20,50; got {pair!r}.")
+        space[key.strip().replace("-", "_")] = _values(values, "--space")
+    return space or None
+
+
 @click.command()
 @options.reads_file
 @options.method
+@click.option(
+    "--space",
+    multiple=True,
+    metavar="KEY=LIST",
+    help="Try these values, as k=20,50 or k=10:50:10; repeat for more settings.",
+)
 @click.option("--trials", type=int, default=40, show_default=True, help="How many settings to try.")
 @click.option("--seconds", type=float, help="Start no new trials after this long.")
 @click.option("--metric", default="ndcg", show_default=True, help="What to make best.")
@@ -223,6 +243,7 @@ def tune(
     session: Session,
     name: str | None,
     settings: Words,
+    space: Words,
     trials: int,
     seconds: float | None,
     metric: str,
@@ -246,6 +267,7 @@ def tune(
     model, table = sn.tune(
         models_named(session, (name,) if name else (), settings)[0],
         session.data,
+        space=_space(space),
         trials=trials,
         seconds=seconds,
         metric=metric_named(metric),

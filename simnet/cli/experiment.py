@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import runpy
 from collections.abc import Callable
 from pathlib import Path
@@ -30,8 +31,9 @@ methods = options.together(
         "names",
         multiple=True,
         metavar="NAME",
-        help="A method; give it again for more.  [default: balanced; evaluate and "
-        "compare add trending in a test by time, and buy_again with --repeats]",
+        help="A method, or FILE.py:NAME for your own; give it again for more.  [default: "
+        "balanced; evaluate and compare add trending in a test by time, and buy_again with "
+        "--repeats]",
     ),
     options.settings,
 )
@@ -87,24 +89,50 @@ def _listed(words: Words) -> list[str]:
     return list(dict.fromkeys(name.strip() for word in words for name in word.split(",")))
 
 
+def is_own(value: object) -> bool:
+    """Whether an option's value is ``FILE.py:NAME``."""
+    return isinstance(value, str) and value.rpartition(":")[0].endswith(".py")
+
+
+def _defined(text: str) -> Any:
+    """What ``FILE.py:NAME`` stands for. The file is run."""
+    file, _, name = text.rpartition(":")
+    if not Path(file).is_file():
+        raise ParameterError(f"There is no file {file} to take {name} from.")
+    defined = runpy.run_path(file)
+    if name not in defined:
+        raise ParameterError(f"{file} defines no {name!r}.")
+    return defined[name]
+
+
+def with_own(value: Any) -> Any:
+    """The user's function for ``FILE.py:NAME``, and any other value as it is."""
+    return _defined(value) if is_own(value) else value
+
+
 def metric_named(text: str) -> Metric:
     """A built-in metric, or for ``FILE.py:NAME`` the user's own."""
     from simnet.evaluation.choosing import as_metric
 
-    file, _, name = text.rpartition(":")
-    if not file:
-        return as_metric(text)
-    if not Path(file).is_file():
-        raise ParameterError(f"There is no file {file} to take the metric {name} from.")
-    defined = runpy.run_path(file)
-    if name not in defined:
-        raise ParameterError(f"{file} defines no {name!r}.")
-    return as_metric(defined[name])
+    return as_metric(with_own(text))
 
 
 def metrics_named(words: Words) -> list[Metric] | None:
     """The metrics of ``--metrics``, or None if it is not given."""
     return [metric_named(text) for text in _listed(words)] or None
+
+
+def _model_named(session: Session, text: str, changes: dict[str, Any]) -> sn.Recommender:
+    """A built-in method or the user's own. A function gets those `changes` that it takes."""
+    if not is_own(text):
+        return session.method(text, ())
+    own = _defined(text)
+    if isinstance(own, sn.Recommender):
+        return own
+    if not callable(own):
+        raise ParameterError(f"{text} must be a model, or a function as sn.Scorer takes.")
+    taken = inspect.signature(own).parameters
+    return sn.Scorer(own, **{key: value for key, value in changes.items() if key in taken})
 
 
 def models_named(session: Session, names: Words, settings: Words) -> list[sn.Recommender]:
@@ -113,11 +141,12 @@ def models_named(session: Session, names: Words, settings: Words) -> list[sn.Rec
 
     if session.saved is not None and not names:
         refuse_given_networks(session.saved)
-    models = [session.method(name, ()) for name in _listed(names)] or [session.method(None, ())]
-    changes = parse_settings(settings)
-    for key, value in changes.items():
-        if not any(key in model.settings for model in models):
-            models[0].with_settings(**{key: value})  # raises, and lists the valid names
+    changes = {key: with_own(value) for key, value in parse_settings(settings).items()}
+    models = [_model_named(session, name, changes) for name in _listed(names)]
+    models = models or [session.method(None, ())]
+    # A setting that no method lists goes to the first, which takes it or names the valid ones.
+    unlisted = [key for key in changes if not any(key in model.settings for model in models)]
+    models[0] = models[0].with_settings(**{key: changes[key] for key in unlisted})
     return [
         model.with_settings(**{key: changes[key] for key in changes if key in model.settings})
         for model in models

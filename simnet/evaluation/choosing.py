@@ -127,9 +127,24 @@ def title_of(name: str) -> str:
     return words if len(words) == 1 or not words.islower() else words.capitalize()
 
 
+def _refuse_usual_slips(name: str) -> None:
+    """Say what to write for the names that papers use."""
+    plain, _, length = name.partition("@")
+    if plain == "mrr":
+        raise ParameterError(
+            "The metric 'mrr' has two meanings. Give 'reciprocal_rank' for the usual one, or "
+            "'mean_relative_rank' for Gan's."
+        )
+    if plain in METRICS and length.isdigit():
+        raise ParameterError(
+            f"Give the metric {plain!r}, and the list length apart: n={length}, or -n {length}."
+        )
+
+
 def as_metric(given: MetricLike) -> Metric:
     """The metric that a name or a function stands for."""
     if isinstance(given, str):
+        _refuse_usual_slips(given.lower())
         check_choice("metric", given.lower(), METRICS)
         return METRICS[given.lower()]
     return given if isinstance(given, Metric) else metric(given)

@@ -30,6 +30,8 @@ _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _LIGATURES = re.compile(r"(?<=-)(?=-)|(?<=')(?=')|(?<=,)(?=,)|(?<=[`!?])(?=`)")
 _POWER_OF_TEN = re.compile(r"(\d\.\d)e([-+]\d+)")
 _COLUMNS_OF_METHODS = ("method", "versus")
+# These columns of `compare` would run off the page.
+_SENTENCES = ("tested", "meaning")
 # The names in the Series of `evaluate` become the column "index".
 _COLUMNS_OF_METRICS = ("metric", "index")
 
@@ -64,7 +66,8 @@ def _chosen_columns(table: pd.DataFrame, columns: Iterable[str] | None) -> list[
         # These would only repeat what the headings say.
         in_headings = {"n": any(metric.is_of_lists for metric in _known_metrics(table))}
         in_headings["parameter"] = "value" in table
-        return [name for name in table if not in_headings.get(name) or table[name].nunique() != 1]
+        kept = [name for name in table if not in_headings.get(name) or table[name].nunique() != 1]
+        return [name for name in kept if "versus" not in table or name not in _SENTENCES]
     chosen = list(dict.fromkeys([columns] if isinstance(columns, str) else columns))
     for name in chosen:
         check_choice("column", name, table.columns)
@@ -135,7 +138,7 @@ def to_latex(
         digit. A value that would pass for 0 gets a power of ten.
     columns : list of str, optional
         The columns to show, in order. If they are only metrics, ``method`` and whatever else
-        tells the rows apart come first. By default all.
+        tells the rows apart come first. By default all, but for the sentences of `compare`.
     names : dict, optional
         What to print for the names of columns, methods and metrics. Metrics have readable names
         by default.
