@@ -10,7 +10,15 @@ import click
 import simnet as sn
 from simnet._runtime.files import FIGURE_SUFFIXES
 from simnet.cli import options
-from simnet.cli.networks import _given, _graph, _rule
+from simnet.cli.networks import (
+    _alpha,
+    _backbone,
+    _chosen_graph,
+    _order,
+    _ordered_data,
+    _rule,
+    _rule_and_test,
+)
 from simnet.cli.session import Session, note
 from simnet.errors import ParameterError
 
@@ -68,27 +76,15 @@ def demo(out: Path) -> None:
     click.echo("   and network.graphml for Gephi.")
 
 
-def _write_picture(
-    session: Session, output: Path, user: str | None, items: bool, color: str, rule: dict[str, Any]
-) -> None:
-    if user is not None:
-        axes = sn.plot.neighborhood(_graph(session, user, rule), user)
-    elif not items:
-        axes = sn.plot.overview(_graph(session, None, rule), session.data, color=color)
-    elif isinstance(session.saved, sn.BalancedWalk) and not rule:
-        axes = sn.plot.overview(session.saved.item_graph(), session.data, color=color)
-    else:
-        graph = sn.item_network(session.data, client=session.client, **rule)
-        axes = sn.plot.overview(graph, session.data, color=color)
-    sn.plot.save(axes, output)
-
-
 @click.command()
 @options.reads_file
 @_rule
+@_backbone
+@_alpha
 @click.option("--user", metavar="ID", help="Draw only this user's neighbourhood.")
 @click.option("--items", is_flag=True, help="Draw the map of the item network.")
 @click.option("--color", metavar="NAME", help="In a picture of the map: colour by this attribute.")
+@_order
 @click.option("--with-likes", is_flag=True, help="Let a map's page hold every user's likes.")
 @click.option("--with-attributes", is_flag=True, help="Let a map's page hold the attributes.")
 @click.option(
@@ -103,6 +99,7 @@ def draw(
     user: str | None,
     items: bool,
     color: str | None,
+    orders: tuple[str, ...],
     with_likes: bool,
     with_attributes: bool,
     output: Path,
@@ -119,21 +116,25 @@ def draw(
         raise ParameterError("A page has a menu of colours. --with-attributes adds those to it.")
     if not is_page and (with_likes or with_attributes):
         raise ParameterError("--with-likes and --with-attributes are for a page: write .html.")
-    rule = _given(rule)
-    data = session.data
-    if is_page:
-        shows_model = session.saved is not None and not rule
-        sn.write_page(
-            session.saved if shows_model else data,
-            path=output,
-            user=user,
-            of="item" if items else "user",
-            rule="k" if shows_model else sn.NetworkRule(**rule),
-            likes=with_likes,
-            attributes=with_attributes,
-        )
+    rule, test = _rule_and_test(rule)
+    data = session.data = _ordered_data(session, items, orders)
+    held: dict[str, Any] = {"user": user, "likes": with_likes, "attributes": with_attributes}
+    kind = "item" if items else "user"
+    if not is_page:
+        graph = _chosen_graph(session, items, user, rule, test)
+        if user is None:
+            sn.plot.save(sn.plot.overview(graph, data, color=color or "community"), output)
+        else:
+            sn.plot.save(sn.plot.neighborhood(graph, user), output)
+    elif test is not None:
+        graph = _chosen_graph(session, items, None, rule, test)
+        sn.write_page(graph, data, path=output, of=kind, **held)
+    elif session.saved is None or rule:
+        sn.write_page(data, path=output, of=kind, rule=sn.NetworkRule(**rule), **held)
+    elif orders:
+        raise ParameterError("A saved model's page shows its own data. Leave out --order.")
     else:
-        _write_picture(session, output, user, items, color or "community", rule)
+        sn.write_page(session.saved, path=output, of=kind, **held)
     note(f"Wrote {output}.")
 
 

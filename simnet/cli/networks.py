@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +10,14 @@ import click
 
 import simnet as sn
 from simnet.cli import options
+from simnet.cli.experiment import with_own
 from simnet.cli.session import Session, note
-from simnet.errors import ParameterError
+from simnet.errors import ParameterError, check_choice
 
 _rule = options.together(
     click.option(
-        "--similarity", help="cosine (the default), jaccard, sorensen, diffusion or degree."
+        "--similarity",
+        help="cosine (the default), jaccard, sorensen, diffusion, degree, or FILE.py:NAME.",
     ),
     click.option("-k", type=int, help="Keep each user's K nearest.  [default: by the data's size]"),
     click.option("--fraction", type=float, help="Keep this share of the users as neighbours."),
@@ -26,6 +29,7 @@ _rule = options.together(
     click.option("--idf", type=float, help="For cosine: how much popular items are discounted."),
     click.option("--lam", type=float, help="For degree: Liu's lambda."),
 )
+_alpha = click.option("--alpha", type=float, help="The level of significance.  [default: 0.05]")
 _backbone = options.together(
     click.option(
         "--backbone", is_flag=True, help="Keep only the edges that chance cannot explain."
@@ -35,11 +39,10 @@ _backbone = options.together(
         type=click.Choice(["sdsm", "hypergeometric", "disparity"]),
         help="The backbone's null model.  [default: sdsm]",
     ),
-    click.option("--alpha", type=float, help="Its level of significance.  [default: 0.05]"),
     click.option(
         "--correction",
         type=click.Choice(["fdr", "holm", "bonferroni", "none"]),
-        help="Its correction for many tests.  [default: fdr]",
+        help="The backbone's correction for many tests.  [default: fdr]",
     ),
     click.option(
         "--tail",
@@ -50,11 +53,63 @@ _backbone = options.together(
 _raw = click.option(
     "--raw", is_flag=True, help="In CSV, leave text that looks like a formula as it is."
 )
+_order = click.option(
+    "--order",
+    "orders",
+    multiple=True,
+    metavar="NAME=LIST",
+    help="An attribute's categories from the lowest, as trust=low,medium,high; repeat for more.",
+)
 _BACKBONE_SETTINGS = ("null", "alpha", "correction", "tail")
 
 
-def _given(rule: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in rule.items() if value is not None and value is not False}
+def _given(settings: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: with_own(value)
+        for name, value in settings.items()
+        if value is not None and value is not False
+    }
+
+
+def _rule_and_test(settings: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any] | None]:
+    """The options of the rule that were given; and those of the backbone, or None for no such."""
+    rule = _given(settings)
+    test = {name: rule.pop(name) for name in _BACKBONE_SETTINGS if name in rule}
+    if rule.pop("backbone", False):
+        return rule, test
+    if test:
+        raise ParameterError(f"--{next(iter(test))} needs --backbone.")
+    return rule, None
+
+
+def _ordered_data(session: Session, items: bool, orders: options.Words) -> sn.Interactions:
+    """The data, in which each attribute of ``--order`` is an ordered category."""
+    import pandas as pd
+
+    from simnet.analysis.categories import Categories
+
+    data = session.data
+    for order in orders:
+        name, _, listed = order.partition("=")
+        table = data.item_attributes if items else data.user_attributes
+        check_choice("attribute", name, () if table is None else table.columns)
+        assert table is not None
+        # As in a CSV file, quotes keep a comma inside a category.
+        (levels,) = csv.reader([listed], skipinitialspace=True)
+        found = Categories.of(table[name])
+        if found.per_node.max() > 1:
+            raise ParameterError(f"--order is for categories, and {name!r} holds lists of tags.")
+        if not set(found.labels) <= set(levels):
+            raise ParameterError(
+                f"--order {name}= must list every category: {', '.join(found.labels)}."
+            )
+        texts = pd.Series(
+            [found.labels[code] for code in found.members.indices], table.index[found.per_node > 0]
+        )
+        kind = pd.CategoricalDtype(list(dict.fromkeys(levels)), ordered=True)
+        column = texts.reindex(table.index).astype(kind).to_frame(name)
+        data = data.with_attributes(items=column) if items else data.with_attributes(users=column)
+    return data
 
 
 def _graph(session: Session, user: str | None, rule: dict[str, Any]) -> Any:
@@ -77,6 +132,7 @@ def _backbone_graph(
     session: Session, kind: str, user: str | None, test: dict[str, Any], rule: dict[str, Any]
 ) -> Any:
     """The backbone, pruned by the rule, and then cut to one user's neighbourhood."""
+    from simnet.networks.backbones import WHEN_EMPTY
     from simnet.networks.network import Network
     from simnet.networks.rule import PRUNING_NAMES, NetworkRule
     from simnet.networks.sides import row_of
@@ -90,10 +146,14 @@ def _backbone_graph(
     NetworkRule(**rule)  # a bad value is refused before the work
     center = None if user is None else row_of(session.data, kind, user)
     graph = sn.backbone(session.data, of=kind, client=session.client, **test)
-    note(
-        f"{graph.number_of_edges():,} of {graph.graph['tests']:,} pairs are significant, "
-        f"with p-values up to {graph.graph['cutoff']:.3g}."
-    )
+    tests = graph.graph["tests"]
+    if graph.number_of_edges():
+        note(
+            f"{graph.number_of_edges():,} of {tests:,} pairs are significant, "
+            f"with p-values up to {graph.graph['cutoff']:.3g}."
+        )
+    else:
+        note(f"0 of {tests:,} pairs are significant. {WHEN_EMPTY}")
     if rule:
         graph = sn.prune(graph, **rule)
     if center is None:
@@ -101,10 +161,24 @@ def _backbone_graph(
     return Network.from_graph(graph, among=session.data.users).neighborhood(center).to_graph()
 
 
+def _chosen_graph(
+    session: Session,
+    items: bool,
+    user: str | None,
+    rule: dict[str, Any],
+    test: dict[str, Any] | None,
+) -> Any:
+    """The network that the options ask for."""
+    if test is not None:
+        return _backbone_graph(session, "item" if items else "user", user, test, rule)
+    return _item_graph(session, rule) if items else _graph(session, user, rule)
+
+
 @click.command()
 @options.reads_file
 @_rule
 @_backbone
+@_alpha
 @click.option("--user", metavar="ID", help="Export only this user's neighbourhood.")
 @click.option("--items", is_flag=True, help="Export the item network.")
 @click.option("--communities", is_flag=True, help="Add each node's community.")
@@ -122,7 +196,6 @@ def _backbone_graph(
 @_raw
 def network(
     session: Session,
-    backbone: bool,
     user: str | None,
     items: bool,
     communities: bool,
@@ -136,16 +209,10 @@ def network(
     from simnet.export.networks import NETWORK_SUFFIXES
 
     session.check_output(output, NETWORK_SUFFIXES)
-    test = _given({name: rule.pop(name) for name in _BACKBONE_SETTINGS})
-    rule = _given(rule)
-    if test and not backbone:
-        raise ParameterError(f"--{next(iter(test))} needs --backbone.")
+    rule, test = _rule_and_test(rule)
     if items and user is not None:
         raise ParameterError("Give --items or --user, not both.")
-    if backbone:
-        graph = _backbone_graph(session, "item" if items else "user", user, test, rule)
-    else:
-        graph = _item_graph(session, rule) if items else _graph(session, user, rule)
+    graph = _chosen_graph(session, items, user, rule, test)
     style: dict[str, Any] = {
         "communities": communities,
         "layout": layout,
@@ -160,6 +227,7 @@ def network(
 @options.reads_file
 @click.option("--out", type=options.PATH, required=True, help="The folder for the report.")
 @_rule
+@_backbone
 @click.option("--items", is_flag=True, help="Study the item network.")
 @click.option(
     "--attribute",
@@ -171,6 +239,7 @@ def network(
 @click.option(
     "--categorical", multiple=True, metavar="NAME", help="This attribute's numbers are categories."
 )
+@_order
 @click.option(
     "--resolution", default=1.0, show_default=True, help="Higher gives smaller communities."
 )
@@ -183,6 +252,7 @@ def analyze(
     items: bool,
     names: tuple[str, ...],
     categorical: tuple[str, ...],
+    orders: tuple[str, ...],
     resolution: float,
     alpha: float,
     shuffles: int | None,
@@ -190,11 +260,14 @@ def analyze(
     **rule: Any,
 ) -> None:
     """Write a report on a network's shape, communities, attributes and backbone."""
-    rule = _given(rule)
+    rule, test = _rule_and_test(rule)
+    if test is not None:
+        test["alpha"] = alpha
+    session.data = _ordered_data(session, items, orders)
     done = sn.analyze(
         session.data,
         out,
-        _item_graph(session, rule) if items else _graph(session, None, rule),
+        _chosen_graph(session, items, None, rule, test),
         attributes=names or None,
         categorical=categorical,
         resolution=resolution,
