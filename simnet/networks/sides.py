@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -80,23 +81,29 @@ def _carried(data: Interactions, kind: str, ids: pd.Index) -> dict[str, pd.Serie
     return carried
 
 
-def node_columns(data: Interactions, kind: str, ids: pd.Index) -> dict[str, Array]:
+def node_columns(
+    data: Interactions, kind: str, ids: pd.Index, skip: Collection[str] = ()
+) -> dict[str, Array]:
     """The labels and attributes of these users or items, as their nodes carry them.
 
     A node lacks what is missing. Vectors stay in the data, since they would swamp a graph.
+    The names in `skip` are left out.
     """
     columns = {}
-    if kind == "item" and data.labels is not None:
+    if kind == "item" and data.labels is not None and "label" not in skip:
         columns["label"] = as_column(data.titles(data.items.get_indexer(ids)))
     for name, column in _carried(data, kind, ids).items():
-        columns[name] = as_column(column.astype(object).where(column.notna(), ABSENT).tolist())
+        if name not in skip:
+            columns[name] = as_column(column.astype(object).where(column.notna(), ABSENT).tolist())
     return columns
 
 
-def columns_at(data: Interactions, kind: str, rows: Array) -> dict[str, Array]:
+def columns_at(
+    data: Interactions, kind: str, rows: Array, skip: Collection[str] = ()
+) -> dict[str, Array]:
     """`node_columns` by position in the data. A node at -1 is not in it, and lacks them all."""
     is_stranger = rows < 0
-    columns = node_columns(data, kind, ids_of(data, kind)[np.maximum(rows, 0)])
+    columns = node_columns(data, kind, ids_of(data, kind)[np.maximum(rows, 0)], skip)
     if not is_stranger.any():
         return columns
     columns = {name: column.astype(object) for name, column in columns.items()}
@@ -128,9 +135,8 @@ def _with_orders(network: Network, data: Interactions, kind: str) -> Network:
 
 def completed(network: Network, data: Interactions, kind: str) -> Network:
     """Any network, with those of the data's labels and attributes that it lacks."""
-    known = columns_at(data, kind, find(ids_of(data, kind), network.ids))
-    columns = dict(network.node_attributes)
-    columns |= {name: column for name, column in known.items() if name not in columns}
+    own = network.node_attributes
+    columns = {**own, **columns_at(data, kind, find(ids_of(data, kind), network.ids), skip=own)}
     return replace(_with_orders(network, data, kind), node_attributes=columns)
 
 

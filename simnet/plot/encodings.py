@@ -98,7 +98,8 @@ def by_category(values: pd.Series) -> Coloring:
     shown = np.sort(commonest)
     shades: list[Any] = [PALETTE[rank] for rank in np.argsort(commonest)]
     if found.is_ordered:
-        shades = list(map(tuple, colormaps["viridis"](np.linspace(0, 0.92, len(shown)))))
+        # As for numbers, higher is darker.
+        shades = list(map(tuple, colormaps["viridis_r"](np.linspace(0.06, 1, len(shown)))))
 
     named = found.members[:, shown]
     has_other = named.sum(axis=1) < found.per_node
