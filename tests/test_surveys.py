@@ -36,7 +36,8 @@ def graph(survey):
 @pytest.fixture
 def run(tmp_path, monkeypatch, answers):
     monkeypatch.chdir(tmp_path)
-    answers[["trust", "band"]].to_csv("people.csv")
+    # The last row is of someone who liked nothing.
+    answers[["trust", "band"]].reindex([*answers.index, 999]).to_csv("people.csv")
 
     def run(command, *words):
         line = [command, sn.datasets.sample_paths()[0], "--user-attributes", "people.csv", *words]
@@ -158,11 +159,17 @@ def test_a_backbone_is_drawn(run, output, view):
     assert result.exit_code == 0 and "pairs are significant" in result.stderr, result.stderr
 
 
+def test_a_page_takes_the_order(run, tmp_path):
+    order = "band=" + ",".join(reversed(BANDS))
+    assert run("draw", "--order", order, "--with-attributes", "-o", "map.html").exit_code == 0
+    assert '"isOrdered":true' in (tmp_path / "map.html").read_text("utf-8").replace(" ", "")
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
         (["--order", "trust=low,medium"], "must list every category"),
-        (["--order", "trst=low"], "Choose from: trust, band"),
+        (["--order", "trst=low"], "Choose from: links, trust, band"),
         (["--null", "sdsm"], "needs --backbone"),
         (["--backbone", "--alpha", 1e-200], "Try the correction 'none'"),
     ],

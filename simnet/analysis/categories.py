@@ -99,7 +99,7 @@ class Categories(NamedTuple):
     @property
     def per_node(self) -> Array:
         """How many labels each node has."""
-        return np.diff(self.members.indptr)
+        return np.asarray(np.diff(self.members.indptr))
 
     def commonest_first(self) -> Array:
         """The labels' positions, in the order in which they get the palette's colours."""

@@ -15,7 +15,7 @@ from simnet.cli.networks import (
     _backbone,
     _chosen_graph,
     _order,
-    _ordered_data,
+    _record_orders,
     _rule,
     _rule_and_test,
 )
@@ -117,22 +117,22 @@ def draw(
     if not is_page and (with_likes or with_attributes):
         raise ParameterError("--with-likes and --with-attributes are for a page: write .html.")
     rule, test = _rule_and_test(rule)
-    data = session.data = _ordered_data(session, items, orders)
+    data = session.data
     held: dict[str, Any] = {"user": user, "likes": with_likes, "attributes": with_attributes}
     kind = "item" if items else "user"
     if not is_page:
         graph = _chosen_graph(session, items, user, rule, test)
+        _record_orders(graph, orders)
         if user is None:
             sn.plot.save(sn.plot.overview(graph, data, color=color or "community"), output)
         else:
             sn.plot.save(sn.plot.neighborhood(graph, user), output)
-    elif test is not None:
+    elif test is not None or orders:
         graph = _chosen_graph(session, items, None, rule, test)
+        _record_orders(graph, orders)
         sn.write_page(graph, data, path=output, of=kind, **held)
     elif session.saved is None or rule:
         sn.write_page(data, path=output, of=kind, rule=sn.NetworkRule(**rule), **held)
-    elif orders:
-        raise ParameterError("A saved model's page shows its own data. Leave out --order.")
     else:
         sn.write_page(session.saved, path=output, of=kind, **held)
     note(f"Wrote {output}.")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -82,34 +83,25 @@ def _rule_and_test(settings: dict[str, Any]) -> tuple[dict[str, Any], dict[str, 
     return rule, None
 
 
-def _ordered_data(session: Session, items: bool, orders: options.Words) -> sn.Interactions:
-    """The data, in which each attribute of ``--order`` is an ordered category."""
-    import pandas as pd
-
+def _record_orders(graph: Any, orders: options.Words) -> None:
+    """Let the graph record the order of each attribute of ``--order``."""
     from simnet.analysis.categories import Categories
+    from simnet.networks.sides import ORDERS
 
-    data = session.data
     for order in orders:
         name, _, listed = order.partition("=")
-        table = data.item_attributes if items else data.user_attributes
-        check_choice("attribute", name, () if table is None else table.columns)
-        assert table is not None
+        records = graph.nodes.values()
+        check_choice("node attribute", name, dict.fromkeys(chain.from_iterable(records)))
         # As in a CSV file, quotes keep a comma inside a category.
         (levels,) = csv.reader([listed], skipinitialspace=True)
-        found = Categories.of(table[name])
+        found = Categories.of((record.get(name) for record in records), levels)
         if found.per_node.max() > 1:
             raise ParameterError(f"--order is for categories, and {name!r} holds lists of tags.")
-        if not set(found.labels) <= set(levels):
+        if not found.is_ordered:
             raise ParameterError(
                 f"--order {name}= must list every category: {', '.join(found.labels)}."
             )
-        texts = pd.Series(
-            [found.labels[code] for code in found.members.indices], table.index[found.per_node > 0]
-        )
-        kind = pd.CategoricalDtype(list(dict.fromkeys(levels)), ordered=True)
-        column = texts.reindex(table.index).astype(kind).to_frame(name)
-        data = data.with_attributes(items=column) if items else data.with_attributes(users=column)
-    return data
+        graph.graph.setdefault(ORDERS, {})[name] = levels
 
 
 def _graph(session: Session, user: str | None, rule: dict[str, Any]) -> Any:
@@ -263,11 +255,12 @@ def analyze(
     rule, test = _rule_and_test(rule)
     if test is not None:
         test["alpha"] = alpha
-    session.data = _ordered_data(session, items, orders)
+    graph = _chosen_graph(session, items, None, rule, test)
+    _record_orders(graph, orders)
     done = sn.analyze(
         session.data,
         out,
-        _chosen_graph(session, items, None, rule, test),
+        graph,
         attributes=names or None,
         categorical=categorical,
         resolution=resolution,
