@@ -80,7 +80,7 @@ function byCategory(field, palette, isDark) {
   });
   const classesOf = (dot) => byCode[field.values[dot]] ?? [missing];
   const classOf = Int32Array.from(field.values, (_, dot) => classesOf(dot)[0]);
-  return counted(field.name, classes, classOf, classesOf);
+  return { ...counted(field.name, classes, classOf, classesOf), hasTags: Boolean(field.tags) };
 }
 
 /** Up to `MOST_CLASSES` ranges [low, high] that hold about equally many of the values. */

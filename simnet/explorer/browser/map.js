@@ -149,11 +149,15 @@ export class MapView {
     const { x, y } = this.screen;
     const { coloring, radii, selected, isolated } = this.scene;
     const colors = coloring.classes.map(({ color }) => rgbOf(color));
+    // Made once, so that a frame of many plain dots allocates nothing for each.
+    const unsliced = colors.map((color) => [color]);
     const opacities = coloring.classes.map(({ isFaint }) => (isFaint ? 0.45 : 0.95));
     const size = this.dotScale * density;
     for (const dot of this.inView) {
       const number = coloring.classOf[dot];
-      const slices = this.#shownClasses(dot).map((each) => colors[each]);
+      const slices = coloring.hasTags
+        ? this.#shownClasses(dot).map((each) => colors[each])
+        : unsliced[number];
       const radius = Math.max(radii[dot] * size, 0.6 * density);
       const opacity = selected && !selected[dot] ? 0.22 : opacities[number];
       if (isolated[dot]) {
