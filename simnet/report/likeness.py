@@ -206,7 +206,8 @@ def describe_backbone(page: Page, study: Study) -> None:
         page.text(
             page.finding(
                 f"No pair of {study.nodes} shares significantly more {study.shared} than chance "
-                f"would give ({counted(tests, 'pair')} tested)."
+                f"would give ({counted(tests, 'pair')} tested), at a false discovery rate of "
+                f"{100 * study.level:g}%."
             ),
             "The test is strict where there are few links, so this does not show that tastes are "
             "random. But no single edge of the network above should be taken as evidence.",
