@@ -17,7 +17,8 @@ def test_the_part_is_the_filter_written_densely(model, sample):
     fans = links.sum(axis=0)
     normalised = links / np.sqrt(links.sum(axis=1, keepdims=True) * fans)
     patterns = np.linalg.svd(normalised)[2][: len(fans) // 32].T
-    smoothed = (links / fans**0.5) @ patterns @ patterns.T * fans**0.5
+    gains = [(n + 16) / (n + 64) * (1 - n / 9) ** 0.5 for n in range(9)]
+    smoothed = (links / fans**0.5) @ (patterns * gains) @ patterns.T * fans**0.5
     smoothed *= (links == 0) / fans ** model.in_effect["novelty_boost"]
     expected = 0.3 * smoothed / np.linalg.norm(smoothed, axis=1, keepdims=True)
     added = model.scores() - sn.method(time=False).fit(sample).scores()
@@ -49,5 +50,5 @@ def test_tuning_tries_it_last_on_the_best_trial(sample, monkeypatch):
     trials = sn.tune(sn.method(time=False), sample, trials=20).trials
     with_part = trials.query("low_pass > 0")
     leader = trials.query("low_pass == 0").iloc[0]
-    assert len(trials) == 20 and sorted(with_part["trial"]) == [16, 17, 18, 19]
+    assert len(trials) == 20 and sorted(with_part["trial"]) == [15, 16, 17, 18, 19]
     assert (with_part[["k", "depth"]] == leader[["k", "depth"]]).all(axis=None)

@@ -187,7 +187,7 @@ class BalancedWalk(Recommender):
         is_worth_trying = min(data.shape) >= fewest and sum(data.shape) <= most
         if not is_worth_trying or self._predicts_the_future(data):
             return {}
-        return {"low_pass": [0.1, 0.2, 0.3, 0.45]}
+        return {"low_pass": [0.1, 0.2, 0.35, 0.5, 0.7]}
 
     def _settings_for(self, data: Interactions) -> dict[str, Any]:
         settings = weigh(data, self._given()).settings

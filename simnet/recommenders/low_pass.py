@@ -1,7 +1,7 @@
 """An optional part of the balanced walk: a user's links, smoothed over the whole graph.
 
 The walk's other parts reach two or three steps from a user. This one keeps only the broad patterns
-of taste in the user's links: in the terms of graph signal processing, an ideal low-pass filter.
+of taste in the user's links: in the terms of graph signal processing, a low-pass filter.
 """
 
 from __future__ import annotations
@@ -30,7 +30,7 @@ _BYTES_PER_FACTOR = 24
 
 
 def taste_patterns(data: Interactions) -> Array:
-    """Items x patterns: the first right singular vectors of the links, normalised on both sides."""
+    """Items x patterns: singular vectors of the links, normalised on both sides, and weighted."""
     count = int(np.clip(min(data.shape) // _ITEMS_PER_PATTERN, 1, _MOST_PATTERNS))
     require_memory(_BYTES_PER_FACTOR * count * sum(data.shape), "low_pass", "Give low_pass=0.")
     user_scales = np.maximum(data.links.rows.lengths, 1) ** -0.5
@@ -41,7 +41,19 @@ def taste_patterns(data: Interactions) -> Array:
     )
     with blas_threads(thread_count()):
         singular = singular_vectors(normalised, count, seed=0).first(count)
-    return np.ascontiguousarray(singular.right, np.float32)
+    return np.ascontiguousarray(singular.right * np.sqrt(_gains(count)), np.float32)
+
+
+def _gains(count: int) -> Array:
+    """How much of each pattern the filter lets through.
+
+    The last ones are the noisiest, and fade out. The first say only which broad region of the
+    graph a user is in, which the walk's other parts know already.
+    """
+    places = np.arange(count)
+    fading_out = np.sqrt(1 - places / count)
+    fading_in = (places + 16) / (places + 64)
+    return np.asarray(fading_in * fading_out)
 
 
 @dataclass(frozen=True, eq=False)
