@@ -12,6 +12,7 @@ SUITES = (
     "maps",
     "instructions",
     "startup",
+    "everything",
     "reading",
     "graphs",
     "files",

@@ -182,7 +182,7 @@ def user_scores(assessment: Assessment, user: Id, *, ax: Axes | None = None) -> 
 
 
 def rank_shares(
-    shares: pd.DataFrame | Mapping[str, Assessment],
+    shares: Assessment | Mapping[str, Assessment] | pd.DataFrame,
     *,
     cumulative: bool = False,
     by: str = "method",
@@ -193,8 +193,8 @@ def rank_shares(
 
     Parameters
     ----------
-    shares : mapping or pandas.DataFrame
-        Assessments by name, or their `Assessment.rank_shares` tables with a column `by`.
+    shares : Assessment, mapping or pandas.DataFrame
+        An assessment, several by name, or their `Assessment.rank_shares` with a column `by`.
     cumulative : bool, default False
         Draw the share up to each rank.
     by : str, default "method"
@@ -216,6 +216,8 @@ def rank_shares(
     >>> sn.plot.rank_shares({"rwnn": result}).get_xlabel()
     'rank'
     """
+    if isinstance(shares, Assessment):
+        shares = {shares.model.name: shares}
     if isinstance(shares, Mapping):
         shares = pd.concat(
             each.rank_shares(top).assign(**{by: name}) for name, each in shares.items()
