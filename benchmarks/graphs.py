@@ -1,8 +1,11 @@
-"""Making and pruning graphs of about a million edges, beside the plain NetworkX way."""
+"""Making, pruning and saving graphs of about a million edges, beside the plain NetworkX way."""
 
 import argparse
 import heapq
+import json
+import tempfile
 from functools import partial
+from pathlib import Path
 
 import networkx as nx
 
@@ -40,7 +43,17 @@ def _plain_threshold(graph: nx.DiGraph, threshold: float) -> nx.DiGraph:
     return pruned
 
 
+def _plain_page(graph: nx.DiGraph, path: Path) -> None:
+    """The graph as a page for D3 would hold it. Unlike ours, it has no communities or layout."""
+    path.write_text(f"<script>{json.dumps(nx.node_link_data(graph, edges='links'))}</script>")
+
+
 def run(options: argparse.Namespace) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        _compare(options, Path(folder) / "page.html")
+
+
+def _compare(options: argparse.Namespace, page: Path) -> None:
     harness.print_header("Data", "Case", "Our s", "NetworkX s", "Ratio")
     for name in options.data or harness.REAL[:2]:
         data = harness.split(name).train
@@ -50,6 +63,10 @@ def run(options: argparse.Namespace) -> None:
         median = weights[len(weights) // 2]
         cases = {
             "bipartite_graph": (partial(sn.bipartite_graph, data), partial(_plain_bipartite, data)),
+            "write_page": (
+                partial(sn.write_page, graph, path=page),
+                partial(_plain_page, graph, page),
+            ),
             "prune to a third": (
                 partial(sn.prune, graph, k=k // 3),
                 partial(_plain_nearest, graph, k // 3),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import simnet as sn
-from simnet.recommenders import balanced
+from simnet.recommenders import balanced_tuning
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +46,7 @@ def test_the_audience_counts_the_part(model):
 
 
 def test_tuning_tries_it_last_on_the_best_trial(sample, monkeypatch):
-    monkeypatch.setattr(balanced, "_LOW_PASS_SIZES", (100, 1000))
+    monkeypatch.setattr(balanced_tuning, "_LOW_PASS_SIZES", (100, 1000))
     trials = sn.tune(sn.method(time=False), sample, trials=20).trials
     with_part = trials.query("low_pass > 0")
     leader = trials.query("low_pass == 0").iloc[0]

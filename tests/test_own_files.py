@@ -92,3 +92,16 @@ def test_a_comparison_for_a_paper_leaves_out_its_sentences(sample):
     tests = sn.compare(["usnn", "popular"], sample, folds=2, metrics="ndcg")
     assert "Mark" in sn.to_latex(tests) and "t-test" not in sn.to_latex(tests)
     assert "t-test" in sn.to_latex(tests, columns=["method", "tested"])
+
+
+def test_the_trials_name_a_function_and_the_best_model_holds_it(sample):
+    def shared(rows, everyone):
+        return rows @ everyone.T
+
+    model, trials = sn.tune(sn.Vote(similarity=shared), sample, space={"similarity": [shared]})
+    assert set(trials["similarity"]) == {"shared"} and model.similarity is shared
+
+
+def test_a_training_and_a_test_part_given_apart_get_advice(sample):
+    with pytest.raises(sn.ParameterError, match=r"one pair: \(train, test\)"):
+        sn.compare(["popular", "usnn"], *sn.splits.holdout(sample))

@@ -177,3 +177,29 @@ def test_a_page_takes_the_order(run, tmp_path):
 def test_the_command_says_what_to_change(run, words, message):
     result = run("analyze", *words, "--out", "report")
     assert result.exit_code != 0 and message in result.stderr
+
+
+def test_new_ordered_answers_for_some_keep_their_order(sample, answers):
+    plain = sample.with_attributes(users=answers[["trust"]].astype(object))
+    trust = plain.with_attributes(users=answers[["trust"]][:50]).user_attributes["trust"]
+    assert trust.cat.ordered and list(trust.cat.categories) == LEVELS
+    assert trust.isna().tolist() == answers["trust"].isna().tolist()
+
+
+def test_the_report_is_the_same_with_and_without_a_graph(survey, tmp_path):
+    without = sn.analyze(survey, tmp_path / "without", shuffles=19)
+    given = sn.analyze(survey, tmp_path / "given", sn.user_network(survey), shuffles=19)
+    assert without.report.read_bytes() == given.report.read_bytes()
+    for name, table in given.tables.items():
+        pd.testing.assert_frame_equal(without.tables[name], table)
+
+
+@pytest.mark.parametrize("flag", [[], ["--items"]])
+def test_the_command_draws_the_map_that_python_draws(survey, flag, tmp_path):
+    survey.to_frame()[["user", "item"]].to_csv(tmp_path / "links.csv", index=False)
+    line = ["draw", str(tmp_path / "links.csv"), "-k", "8", *flag, "-o", str(tmp_path / "a.png")]
+    assert CliRunner().invoke(main, line).exit_code == 0
+    data = sn.read_interactions(tmp_path / "links.csv")
+    graph = (sn.item_network if flag else sn.user_network)(data, k=8)
+    sn.plot.save(sn.plot.overview(graph, data), tmp_path / "b.png")
+    assert (tmp_path / "a.png").read_bytes() == (tmp_path / "b.png").read_bytes()

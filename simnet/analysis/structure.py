@@ -24,16 +24,26 @@ EDGE_MEASURES = ("weight", "similarity", "shared")
 
 
 def network_of(
-    graph: nx.Graph, weight: str | None = "weight", edge_attributes: Collection[str] = ()
+    graph: nx.Graph | Network, weight: str | None = "weight", edge_attributes: Collection[str] = ()
 ) -> Network:
-    """The graph as analysis sees it: without self-loops. An edge with no weight counts 1."""
+    """The graph as analysis sees it: without self-loops. An edge with no weight counts 1.
+
+    The report and the commands pass a `Network`, which spares them millions of dicts.
+    """
+    if not isinstance(graph, Network):
+        network = _read(graph, weight, edge_attributes)
+    else:
+        network = graph if weight else graph.with_weights(np.ones(graph.weights.nnz))
+    return network.without_self_loops() if network.weights.diagonal().any() else network
+
+
+def _read(graph: nx.Graph, weight: str | None, edge_attributes: Collection[str]) -> Network:
     try:  # reading with no default is quicker by a third
-        network = Network.from_graph(graph, weight, edge_attributes=edge_attributes)
+        return Network.from_graph(graph, weight, edge_attributes=edge_attributes)
     except InputError:
         if weight != "weight":
             raise
-        network = Network.from_graph(graph, default_weight=1.0, edge_attributes=edge_attributes)
-    return network.without_self_loops() if network.weights.diagonal().any() else network
+        return Network.from_graph(graph, default_weight=1.0, edge_attributes=edge_attributes)
 
 
 def node_index(network: Network) -> pd.Index:
@@ -229,8 +239,8 @@ def _outline(network: Network) -> dict[str, Any]:
     }
 
 
-def _require_nodes(graph: nx.Graph) -> None:
-    if not len(check_graph(graph)):
+def _require_nodes(graph: nx.Graph | Network) -> None:
+    if not len(graph.ids if isinstance(graph, Network) else check_graph(graph)):
         raise ParameterError("The graph has no nodes.")
 
 

@@ -14,6 +14,7 @@ from simnet.cli.networks import (
     _alpha,
     _backbone,
     _chosen_graph,
+    _network_to_study,
     _order,
     _record_orders,
     _rule,
@@ -120,13 +121,13 @@ def draw(
     data = session.data
     held: dict[str, Any] = {"user": user, "likes": with_likes, "attributes": with_attributes}
     kind = "item" if items else "user"
-    if not is_page:
+    if not is_page and user is None:
+        graph = _network_to_study(session, items, rule, test, orders)
+        sn.plot.save(sn.plot.overview(graph, data, color=color or "community"), output)
+    elif not is_page:
         graph = _chosen_graph(session, items, user, rule, test)
         _record_orders(graph, orders)
-        if user is None:
-            sn.plot.save(sn.plot.overview(graph, data, color=color or "community"), output)
-        else:
-            sn.plot.save(sn.plot.neighborhood(graph, user), output)
+        sn.plot.save(sn.plot.neighborhood(graph, user), output)
     elif test is not None or orders:
         graph = _chosen_graph(session, items, None, rule, test)
         _record_orders(graph, orders)

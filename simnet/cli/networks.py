@@ -166,6 +166,25 @@ def _chosen_graph(
     return _item_graph(session, rule) if items else _graph(session, user, rule)
 
 
+def _network_to_study(
+    session: Session,
+    items: bool,
+    rule: dict[str, Any],
+    test: dict[str, Any] | None,
+    orders: options.Words,
+) -> Any:
+    """The whole network, to analyse or to map. A plain rule's needs no graph, which is quicker."""
+    from simnet._runtime.blocks import on_cluster
+    from simnet.networks.graphs import whole_network
+
+    if test is None and not orders and session.saved is None:
+        with on_cluster(session.client):
+            return whole_network(session.data, "item" if items else "user", sn.NetworkRule(**rule))
+    graph = _chosen_graph(session, items, None, rule, test)
+    _record_orders(graph, orders)
+    return graph
+
+
 @click.command()
 @options.reads_file
 @_rule
@@ -255,8 +274,7 @@ def analyze(
     rule, test = _rule_and_test(rule)
     if test is not None:
         test["alpha"] = alpha
-    graph = _chosen_graph(session, items, None, rule, test)
-    _record_orders(graph, orders)
+    graph = _network_to_study(session, items, rule, test, orders)
     done = sn.analyze(
         session.data,
         out,

@@ -41,6 +41,7 @@ _OPTIONS = {
     "timestamp": "--timestamp-column",
     "split_items": "--split-items",
     "guests": "--guests",
+    "where": "--where",
 }
 _PHRASES = {
     "dayfirst=True": "--dayfirst",

@@ -35,7 +35,7 @@ class Trial(NamedTuple):
     model: Recommender
 
 
-def _label(value: Any) -> Any:
+def setting_label(value: Any) -> Any:
     """A setting's value as a table shows it: a function goes by its name."""
     return function_name(value) if callable(value) else value
 
@@ -46,7 +46,7 @@ def _described(model: Recommender, rivals: Sequence[Recommender]) -> str:
     if namesakes and model.name in METHODS:
         namesakes = [method(model.name)]
     changed = [
-        f"{name}={_label(value)}"
+        f"{name}={setting_label(value)}"
         for name, value in model.settings.items()
         if (value is not None or name not in ("k", "fraction"))
         and any(other.settings.get(name) != value for other in namesakes)
@@ -76,6 +76,8 @@ def named_models(methods: Methods) -> dict[str, Recommender]:
 
 def as_splits(data: Data, folds: int, seed: int) -> list[Split]:
     """The splits as given, or `folds` random folds of the data."""
+    if isinstance(folds, Interactions):
+        raise ParameterError("Give the training and the test data as one pair: (train, test).")
     if isinstance(data, Split):
         return [data]
     if isinstance(data, Sequence) and data and all(isinstance(split, Split) for split in data):
@@ -162,7 +164,7 @@ def setting_values(name: str, values: Iterable[Any]) -> list[Any]:
 
 def _distinct_labels(values: list[Any]) -> list[Any]:
     """Each value's label. Functions that share one, as lambdas do, are numbered by their place."""
-    labels = [_label(value) for value in values]
+    labels = [setting_label(value) for value in values]
     return [
         f"{label} #{place}" if callable(value) and labels.count(label) > 1 else label
         for place, (value, label) in enumerate(zip(values, labels, strict=True), start=1)

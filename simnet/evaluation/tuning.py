@@ -23,7 +23,7 @@ from simnet.evaluation.choosing import (
 from simnet.evaluation.leaks import refuse_given_networks
 from simnet.evaluation.metrics import Metric
 from simnet.evaluation.search import Search, Space
-from simnet.evaluation.trials import as_splits, setting_values
+from simnet.evaluation.trials import as_splits, setting_label, setting_values
 from simnet.interactions.data import Interactions, check_data
 from simnet.networks.shared_work import SharedWork
 from simnet.recommenders.base import Recommender, fitted_copy
@@ -81,7 +81,8 @@ def _checked_space(model: Recommender, space: Space) -> dict[str, list[Any]]:
     listed = {name: setting_values(name, values) for name, values in space.items()}
     if not listed and isinstance(model, Scorer):
         raise ParameterError(
-            f"Give space={{setting: [values]}} to say what to try for {model.name}."
+            f"Give space={{setting: [values]}} to say what to try for {model.name}; "
+            "for the command, --space."
         )
     for name, values in listed.items():
         for value in values:
@@ -209,14 +210,12 @@ def tune(
 
     splits = _validation_splits(model, data, validation, seed)
     parts = [(Training(train, work=SharedWork()), test) for train, test in splits]
-    train = parts[-1][0].data
-    model = model._for_tuning(train)
+    model, start, usual_space, slow_space = model._tuning_plan(parts[-1][0])
     judge = _Validation(model, parts, check_count("n", n), seed, reported)
-    tries_slow_settings = space is None and trials >= _FEWEST_FOR_SLOW
-    slow_space = model._slow_search_space(train) if tries_slow_settings else {}
+    if space is not None or trials < _FEWEST_FOR_SLOW:
+        slow_space = {}
     slow_trials = [{name: value} for name, values in slow_space.items() for value in values]
-    space = _checked_space(model, model._search_space(train) if space is None else space)
-    start = model._settings_for(train)
+    space = _checked_space(model, usual_space if space is None else space)
     with on_cluster(client):
         search = Search(space, seed, lower_is_better)
         quick_trials = trials - len(slow_trials)
@@ -229,6 +228,7 @@ def tune(
                 scores.append(judge.score(changes[-1]))
         unchanged = {name: start[name] for name in (*space, *slow_space)}
         rows = [unchanged | change | score for change, score in zip(changes, scores, strict=True)]
+        rows = [{name: setting_label(value) for name, value in row.items()} for row in rows]
         table = pd.DataFrame(rows).rename_axis("trial")
         table = table.sort_values(goal.name, ascending=lower_is_better, kind="stable")
         best = model.with_settings(**changes[table.index[0]]).fit(data)

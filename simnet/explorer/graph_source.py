@@ -55,8 +55,12 @@ class GraphSource(Source):
         """Read a graph as it is now. It may have nodes that the data lacks, as friendships do."""
         if not len(graph):
             raise InputError("The graph has no nodes.")
-        preamble = () if nx.is_weighted(graph) or nx.is_empty(graph) else _WEIGH_EVERY_EDGE
-        base = Network.from_graph(graph, default_weight=1.0)
+        preamble: tuple[str, ...] = ()
+        try:
+            base = Network.from_graph(graph)
+        except InputError:
+            base = Network.from_graph(graph, default_weight=1.0)
+            preamble = _WEIGH_EVERY_EDGE
         if data is None:
             kind = base.kind if base.attributes.get("kind") in ("user", "item") else "node"
             return cls(

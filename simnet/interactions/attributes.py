@@ -85,6 +85,10 @@ def _in_one_column(name: str, old: pd.Series, new: pd.Series) -> pd.Series:
             f"The attribute {name!r} holds another kind of value in the new table than in the "
             "data. Give it the same kind, or another name."
         )
+    for column, other in ((new, old), (old, new)):
+        is_ordered = isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered
+        if is_ordered and other.dropna().isin(column.cat.categories).all():
+            return pd.concat([old, new], ignore_index=True).astype(object).astype(column.dtype)
     both = pd.concat([old, new], ignore_index=True)
     if both.dtype.kind == "f":
         return both.astype(np.float64) if old.dtype != new.dtype else both

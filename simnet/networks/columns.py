@@ -8,7 +8,7 @@ from contextlib import suppress
 from enum import Enum
 from itertools import chain, repeat
 from numbers import Real
-from operator import contains, methodcaller
+from operator import contains, itemgetter, methodcaller
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -43,6 +43,8 @@ def as_column(values: list[Any]) -> Array:
 
 
 def _own_copy(value: Any) -> Any:
+    if type(value) is list and set(map(type, value)) <= _UNCHANGING_TYPES:
+        return value.copy()  # tags, for which a deep copy would be ten times slower
     return copy.deepcopy(value) if isinstance(value, list | dict | set | np.ndarray) else value
 
 
@@ -54,21 +56,31 @@ def _copied_records(originals: Array) -> list[dict[str, Any]]:
     return [{name: _own_copy(value) for name, value in record.items()} for record in records]
 
 
+def _names_in(records: Sequence[Mapping[str, Any]]) -> list[str]:
+    """Every attribute's name, in the order of its first use."""
+    names = set[str]().union(*records)
+    if len(names) == len(records[0] if records else ()):
+        records = records[:1]
+    return list(dict.fromkeys(chain.from_iterable(records)))
+
+
+def _values_of(records: Sequence[Mapping[str, Any]], name: str) -> list[Any]:
+    try:  # quicker, and nearly always every record has it
+        return list(map(itemgetter(name), records))
+    except KeyError:
+        return list(map(methodcaller("get", name, ABSENT), records))
+
+
 def to_columns(
     records: Sequence[Mapping[str, Any]], names: Collection[str] | None = None, skip: str = ""
 ) -> dict[str, Array]:
     """A column for each attribute that some record has, among `names` if those are given."""
-    if names is not None and not names:
-        return {}
     if names is None:
-        found = list(dict.fromkeys(chain.from_iterable(records)))
+        found = _names_in(records)
     else:
         named = [name for name in names if name != UNREAD]
         found = [name for name in named if any(map(contains, records, repeat(name)))]
-    wanted = [name for name in found if name != skip]
-    return {
-        name: as_column(list(map(methodcaller("get", name, ABSENT), records))) for name in wanted
-    }
+    return {name: as_column(_values_of(records, name)) for name in found if name != skip}
 
 
 def to_records(columns: Columns, count: int) -> list[dict[str, Any]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import networkx as nx
@@ -159,7 +160,12 @@ def _whole_graph(
         if features is not None:
             with blas_threads(1):
                 return FeatureBuilder(data, kind, rule, features).described_network(data).to_graph()
-        return described(NetworkBuilder(data, kind, rule).network(), data, kind).to_graph()
+        return whole_network(data, kind, rule).to_graph()
+
+
+def whole_network(data: Interactions, kind: str, rule: NetworkRule) -> Network:
+    """What `user_network` or `item_network` makes its graph from."""
+    return described(NetworkBuilder(data, kind, rule).network(), data, kind)
 
 
 def user_adjacency(
@@ -287,7 +293,10 @@ def prune(
     if check_graph(graph).is_multigraph():
         raise ParameterError("Cannot prune a multigraph. Merge its parallel edges first.")
     network = Network.from_graph(graph, edge_attributes=("similarity", UNREAD))
-    return network.pruned(rule).to_graph()
+    network = network.pruned(rule)
+    if power is None:
+        network = replace(network, edge_attributes={UNREAD: network.edge_attributes[UNREAD]})
+    return network.to_graph()
 
 
 def _most_similar(data: Interactions, kind: str, wanted: Id, rule: NetworkRule) -> pd.DataFrame:

@@ -109,6 +109,8 @@ class Network:
         records = to_records(self.node_attributes, len(self.ids))
         graph.add_nodes_from(zip(self.ids.tolist(), records, strict=True))
         columns = {"weight": self.weights.data, **self.edge_attributes}
+        if self.edge_attributes.keys() == {UNREAD}:
+            del columns["weight"]  # those dicts hold it already
         convert.add_edges(graph, self.weights, columns)
         return graph
 

@@ -19,7 +19,7 @@ from simnet.networks.given import GivenNetwork, NetworkFunction, read_given, und
 from simnet.networks.network import Network
 from simnet.networks.shared_work import NO_SHARING
 from simnet.networks.sides import described
-from simnet.recommenders import balanced_update
+from simnet.recommenders import balanced_tuning, balanced_update
 from simnet.recommenders.balanced_fit import WEIGHTS, fit_balanced, may_use_time, weigh
 from simnet.recommenders.balanced_layers import balanced_layers
 from simnet.recommenders.balanced_scores import (
@@ -31,10 +31,10 @@ from simnet.recommenders.base import Recommender, fitted_state
 from simnet.recommenders.content.fit import fit_content, read_terms
 from simnet.recommenders.content.scores import FittedContent
 from simnet.recommenders.content.weights import FeatureWeights, checked_weights
-from simnet.recommenders.fitted import Fitted, Stored, Training
+from simnet.recommenders.fitted import Fitted, FittedOnTop, Stored, Training
 from simnet.recommenders.low_pass import FittedLowPass, taste_patterns
 from simnet.recommenders.network_model import check_network_function, own_network
-from simnet.recommenders.settings import NEIGHBOR_COUNTS, SearchSpace, evenly_spaced
+from simnet.recommenders.settings import TuningPlan
 from simnet.recommenders.timing.parts import Timing
 from simnet.recommenders.timing.repeats import Repeats
 from simnet.recommenders.timing.timeline import has_times, link_timeline, purchase_timeline
@@ -52,9 +52,6 @@ _BOUNDS = {
     "repeats": (0, 1000),
     "low_pass": (0, 100),
 }
-# `tune` tries `low_pass` from so many users and as many items, up to so many of both together.
-_LOW_PASS_SIZES = (10_000, 200_000)
-_PART_WEIGHTS = [0.0, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0, 1.5, 2.0, 3.0, 5.0, 10.0]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -157,41 +154,18 @@ class BalancedWalk(Recommender):
         uses_dates = fitted.timing is not None or fitted.repeats is not None
         return not uses_dates or may_use_time(data, self.time)
 
-    def _for_tuning(self, train: Interactions) -> Self:
-        """A fit on all the data would validate by time. For other splits, its choices are fixed."""
-        if self.time is not None or not has_times(train) or train.held_out is None:
-            return self
-        if not self._predicts_the_future(train):
-            return self.with_settings(time=False)
-        settings = weigh(train, self._given()).settings
-        return self.with_settings(time=True, **{name: getattr(settings, name) for name in WEIGHTS})
-
-    def _search_space(self, data: Interactions) -> SearchSpace:
-        space: SearchSpace = {
-            "k": NEIGHBOR_COUNTS[2:-1],
-            "item_weight": evenly_spaced(0.2, 0.9, 15),
-            "depth": [0.0, 0.2, 0.4, 0.6, 0.8, 1.0, 1.3, 1.6, 2.0, 3.0],
-            "novelty_boost": evenly_spaced(-0.4, 0.4, 21),
-            "penalty": [10, 20, 35, 60, 100, 200, 400],
-        }
-        if not self._predicts_the_future(data):
-            return space
-        if not self.time:
-            # Each fit sets the other weights beside those of time, or as a random split needs.
-            space = {"k": space["k"], "penalty": space["penalty"]}
-        parts = dict.fromkeys(("recency", "follows", "popular"), _PART_WEIGHTS)
-        return space | parts | {"trend": evenly_spaced(0, 2, 11)}
-
-    def _slow_search_space(self, data: Interactions) -> SearchSpace:
-        fewest, most = _LOW_PASS_SIZES
-        is_worth_trying = min(data.shape) >= fewest and sum(data.shape) <= most
-        if not is_worth_trying or self._predicts_the_future(data):
-            return {}
-        return {"low_pass": [0.1, 0.2, 0.35, 0.5, 0.7]}
-
-    def _settings_for(self, data: Interactions) -> dict[str, Any]:
-        settings = weigh(data, self._given()).settings
-        return self.settings | {name: getattr(settings, name) for name in self._search_space(data)}
+    def _tuning_plan(self, training: Training) -> TuningPlan[Self]:
+        train = training.data
+        found = weigh(train, self._given(), training.work).settings
+        model = self
+        if self.time is None and has_times(train) and train.held_out is not None:
+            # A fit on all the data would validate by time. For other splits, its choices are fixed.
+            weights = {name: getattr(found, name) for name in WEIGHTS if found.time}
+            model = self.with_settings(time=found.time, **weights)
+        space = balanced_tuning.search_space(uses_time=found.time, is_forced=bool(model.time))
+        start = model.settings | {name: getattr(found, name) for name in space}
+        slow_space = balanced_tuning.slow_search_space(train, uses_time=found.time)
+        return TuningPlan(model, start, space, slow_space)
 
     def fit(
         self,
@@ -294,10 +268,8 @@ class BalancedWalk(Recommender):
 
     def _state(self) -> FittedBalancedWalk:
         fitted = fitted_state(self)
-        if isinstance(fitted, FittedLowPass):
+        while isinstance(fitted, FittedOnTop):
             fitted = fitted.base
-        if isinstance(fitted, FittedContent):
-            return fitted.walk
         assert isinstance(fitted, FittedBalancedWalk)
         return fitted
 

@@ -136,6 +136,31 @@ class Fitted:
         return np.concatenate(list(self.map_scores(partial(_column, item), users, "Scoring")))
 
 
+@dataclass(frozen=True, eq=False)
+class FittedOnTop(Fitted):
+    """A state that adds parts to the scores of another, its `base`, and leaves it the rest."""
+
+    base: Fitted
+
+    def newcomer_terms(self, attributes: Mapping[str, Any]) -> Rows:
+        return self.base.newcomer_terms(attributes)
+
+    def chosen(self) -> dict[str, Any]:
+        return self.base.chosen()
+
+    def layers(self) -> dict[str, Layer]:
+        return self.base.layers()
+
+    def popularity(self) -> Array:
+        return self.base.popularity()
+
+    def scores_repeats(self) -> bool:
+        return self.base.scores_repeats()
+
+    def block_height(self) -> int:
+        return self.base.block_height()
+
+
 def _consume_blocks(
     shared: tuple[Interactions, Score, Callable[[Rows, Array], Result], int], users: Array
 ) -> list[Result]:

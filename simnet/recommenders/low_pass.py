@@ -6,9 +6,8 @@ of taste in the user's links: in the terms of graph signal processing, a low-pas
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -19,8 +18,7 @@ from simnet._runtime.blocks import blas_threads, thread_count
 from simnet._runtime.memory import require_memory
 from simnet._typing import Array
 from simnet.interactions.data import Interactions
-from simnet.recommenders.fitted import Fitted, Stored
-from simnet.recommenders.layer import Layer
+from simnet.recommenders.fitted import Fitted, FittedOnTop, Stored
 from simnet.recommenders.query import Parts, Query
 
 _MOST_PATTERNS = 1024
@@ -57,14 +55,13 @@ def _gains(count: int) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class FittedLowPass(Fitted):
+class FittedLowPass(FittedOnTop):
     """Another state's scores, plus ``weight * unit(x D^-1/2 V V' D^1/2)`` on the user's new items.
 
     `x` is the user's links, `D` the items' degrees and `V` the `patterns`. Like the walk's other
     parts, this one is divided by popularity to the power `novelty_boost`.
     """
 
-    base: Fitted
     weight: float
     patterns: Array
     inward: Array  # D^-1/2
@@ -109,18 +106,3 @@ class FittedLowPass(Fitted):
 
     def stored(self) -> Stored:
         return self.base.stored() | {"taste_patterns": self.patterns}
-
-    def layers(self) -> dict[str, Layer]:
-        return self.base.layers()
-
-    def chosen(self) -> dict[str, Any]:
-        return self.base.chosen()
-
-    def popularity(self) -> Array:
-        return self.base.popularity()
-
-    def scores_repeats(self) -> bool:
-        return self.base.scores_repeats()
-
-    def newcomer_terms(self, attributes: Mapping[str, Any]) -> Rows:
-        return self.base.newcomer_terms(attributes)

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from simnet.errors import check_choice
 from simnet.interactions.data import Interactions
+from simnet.recommenders.fitted import Training
 
+Model = TypeVar("Model")
 SearchSpace = dict[str, list[Any]]
 NEIGHBOR_COUNTS = [10, 20, 30, 50, 75, 100, 150, 200, 300, 500]
 
@@ -17,6 +19,15 @@ NEIGHBOR_COUNTS = [10, 20, 30, 50, 75, 100, 150, 200, 300, 500]
 def evenly_spaced(low: float, high: float, count: int) -> list[float]:
     """Values for a search space, rounded to three digits."""
     return [float(f"{value:.3g}") for value in np.linspace(low, high, count).round(12)]
+
+
+class TuningPlan(NamedTuple, Generic[Model]):
+    """What `tune` tries."""
+
+    model: Model  # as a fit on all the data would match it
+    start: dict[str, Any]  # the settings that a fit would use
+    space: SearchSpace
+    slow_space: SearchSpace  # settings that make a trial slow: they are tried last, on the best
 
 
 @dataclass(eq=False, repr=False)
@@ -39,10 +50,6 @@ class Configurable:
         """The values that `tune` tries for each setting."""
         return {}
 
-    def _slow_search_space(self, data: Interactions) -> SearchSpace:
-        """Settings that make a trial slow. `tune` tries their values last, on its best trial."""
-        return {}
-
     def _settings_for(self, data: Interactions) -> dict[str, Any]:
         """The settings that a fit on `data` would use, from which `tune` starts."""
         return self.settings
@@ -51,9 +58,10 @@ class Configurable:
         """Whether a fit on `data` would use its dates, so that `tune` must validate by time."""
         return False
 
-    def _for_tuning(self, train: Interactions) -> Self:
-        """The model to tune on this split: one that a fit on all the data would match."""
-        return self
+    def _tuning_plan(self, training: Training) -> TuningPlan[Self]:
+        """How to tune on this training part. Its trials share the `training`'s work."""
+        data = training.data
+        return TuningPlan(self, self._settings_for(data), self._search_space(data), {})
 
     def _copy(self, changes: dict[str, Any]) -> Self:
         return type(self)(**(self.settings | changes))

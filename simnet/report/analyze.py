@@ -25,8 +25,9 @@ from simnet.errors import NoEdgeError, check_number
 from simnet.interactions.data import Interactions, check_data
 from simnet.interactions.ids import locate
 from simnet.networks.backbones import WHEN_EMPTY
-from simnet.networks.graphs import user_network
+from simnet.networks.graphs import whole_network
 from simnet.networks.network import Network
+from simnet.networks.rule import NetworkRule
 from simnet.networks.sides import completed, ids_of, links_of
 from simnet.report import likeness, structure
 from simnet.report.page import FILES, TABLES, Page
@@ -109,12 +110,13 @@ def analyze(
     alpha = check_number("alpha", alpha, above=0, most=1)
     resolution = check_number("resolution", resolution, above=0)
     if graph is None:
-        graph = user_network(data, client=client)
-    weighted = network_of(graph)
+        with on_cluster(client):
+            graph = whole_network(data, "user", NetworkRule())
+    weighted = network_of(graph, edge_attributes=["shared"])
     kind = kind_in(weighted, data)
     weighted = _with_activity(completed(weighted, data, kind), data, kind)
     if not weighted.weights.nnz:
-        advice = f" {WHEN_EMPTY}" if "null" in graph.graph else ""
+        advice = f" {WHEN_EMPTY}" if "null" in weighted.attributes else ""
         raise NoEdgeError(f"The network has no edge, so there is nothing to report.{advice}")
     network = weighted.with_weights(np.ones(weighted.weights.nnz))
     chosen = [
@@ -129,7 +131,6 @@ def analyze(
         community, communities = find_summary(weighted, data, SEEDS, resolution, seed)
         study = Study(
             data=data,
-            graph=graph,
             weighted=weighted,
             network=network,
             kind=kind,

@@ -119,7 +119,7 @@ def _draw_by(study: Study, attribute: Attribute, ax: Axes) -> None:
     elif attribute.kind == "tags":
         values = [[attribute.labels[tag] for tag in own] for own in values.tolil().rows]
     color = pd.Series(values, study.network.ids[attribute.rows], name=attribute.name)
-    overview(study.graph, study.data, color=color, layout=study.layout, ax=ax)
+    overview(study.weighted, study.data, color=color, layout=study.layout, ax=ax)
 
 
 def _is_mostly_rare(attribute: Attribute) -> bool:
@@ -191,7 +191,7 @@ def describe_backbone(page: Page, study: Study) -> None:
         "depend on the network above.",
         "That is a backbone too, but this one always has the null model sdsm and the correction "
         "fdr, so the two may differ."
-        if "null" in study.graph.graph
+        if "null" in study.weighted.attributes
         else "",
     )
     page.keep("backbone", pd.DataFrame(columns=["source", "target", "shared", "weight", "p_value"]))

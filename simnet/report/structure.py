@@ -23,7 +23,7 @@ _SHOWN_ITEMS = 3
 
 
 def _how_built(study: Study) -> str:
-    record = study.graph.graph
+    record = study.weighted.attributes
     if "null" in record:
         names = ("alpha", "correction", "tail", *PRUNING_NAMES)
         settings = ", ".join(f"{name}={record[name]}" for name in names if name in record)
@@ -43,7 +43,7 @@ def _how_built(study: Study) -> str:
 
 
 def describe_shape(page: Page, study: Study) -> None:
-    shape = analysis.summary(study.graph)
+    shape = analysis.summary(study.weighted)
     page.keep("shape", shape.rename("value").rename_axis("measure"))
     edges = counted(shape["edges"], "directed edge" if shape["directed"] else "edge")
     pieces = "It is in one piece."
@@ -85,7 +85,7 @@ def draw_map(page: Page, study: Study) -> None:
         "mean nothing, and long distances mean little."
     )
     page.figure(
-        lambda ax: overview(study.graph, study.data, layout=study.layout, ax=ax),
+        lambda ax: overview(study.weighted, study.data, layout=study.layout, ax=ax),
         width=7.0,
         about="The network as a map, coloured by community",
         name="map",

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-import networkx as nx
 import pandas as pd
 
 from simnet.analysis.attribute_values import Attribute
@@ -23,7 +22,7 @@ class Study:
     Attributes
     ----------
     weighted
-        The `graph`, with the data's attributes.
+        The network, with the data's attributes.
     network
         The same, with every edge counting 1.
     communities
@@ -39,7 +38,6 @@ class Study:
     """
 
     data: Interactions
-    graph: nx.Graph
     weighted: Network
     network: Network
     kind: str

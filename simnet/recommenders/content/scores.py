@@ -19,8 +19,7 @@ from simnet.recommenders.content.items import ITEM_PARTS, ItemContent, content_n
 from simnet.recommenders.content.terms import Terms
 from simnet.recommenders.content.users import USER_PARTS, UserContent
 from simnet.recommenders.content.weights import FeatureWeights
-from simnet.recommenders.fitted import Fitted, Stored
-from simnet.recommenders.layer import Layer
+from simnet.recommenders.fitted import FittedOnTop, Stored
 from simnet.recommenders.query import Parts, Query
 
 
@@ -37,7 +36,7 @@ def fading(links: Rows) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class FittedContent(Fitted):
+class FittedContent(FittedOnTop):
     """A balanced walk, and the content of the items or of the users or of both.
 
     Attributes
@@ -46,7 +45,7 @@ class FittedContent(Fitted):
         For each part that counts for some item, its weight for every item.
     """
 
-    walk: FittedBalancedWalk
+    base: FittedBalancedWalk
     weights: FeatureWeights
     items: ItemContent | None
     users: UserContent | None
@@ -87,26 +86,14 @@ class FittedContent(Fitted):
         }
         return cls(walk.data, walk, weights, items, users, counted)
 
-    def layers(self) -> dict[str, Layer]:
-        return self.walk.layers()
-
     def chosen(self) -> dict[str, Any]:
-        return self.walk.chosen() | {"feature_weights": copy.deepcopy(self.weights)}
+        return self.base.chosen() | {"feature_weights": copy.deepcopy(self.weights)}
 
     def stored(self) -> Stored:
-        stored = self.walk.stored() | {"feature_weights": self.weights}
+        stored = self.base.stored() | {"feature_weights": self.weights}
         if self.items is not None:
             stored["content_network"] = self.items.network
         return stored
-
-    def popularity(self) -> Array:
-        return self.walk.popularity()
-
-    def scores_repeats(self) -> bool:
-        return self.walk.scores_repeats()
-
-    def block_height(self) -> int:
-        return self.walk.block_height()
 
     def newcomer_terms(self, attributes: Mapping[str, Any]) -> Rows:
         if self.users is None:
@@ -131,7 +118,7 @@ class FittedContent(Fitted):
 
     def _first_scores(self, query: Query) -> Array:
         """The walk's scores for new links, with what the users' own attributes add."""
-        scores = as_rows(replace(self.walk, repeats=None).score(query)).to_dense()
+        scores = as_rows(replace(self.base, repeats=None).score(query)).to_dense()
         own_terms = self._own_terms(query)
         if self.users is not None and own_terms is not None:
             weights = self._user_weights(query.links)
@@ -142,9 +129,9 @@ class FittedContent(Fitted):
 
     def _repeating(self) -> FittedBalancedWalk:
         """The walk with its repeats raised as far as content raises the new items."""
-        settings = self.walk.settings
+        settings = self.base.settings
         repeats = settings.repeats * self.weights.get("repeats", {}).get("factor", 1)
-        return replace(self.walk, settings=settings._replace(repeats=repeats))
+        return replace(self.base, settings=settings._replace(repeats=repeats))
 
     def score(self, query: Query) -> Block:
         scores = self._first_scores(query)
