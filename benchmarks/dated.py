@@ -104,10 +104,12 @@ def _updates(label: str, frame: pd.DataFrame) -> None:
     fit_seconds = time.perf_counter() - started
     later = frame[cuts[-1] :]
     later = later[later["user"].isin(model.data.users) & later["item"].isin(model.data.items)]
+    known = pd.MultiIndex.from_frame(frame[: cuts[-1]][["user", "item"]])
+    later = later[~pd.MultiIndex.from_frame(later[["user", "item"]]).isin(known)]
     test = sn.Interactions.from_frame(later)
     kept = ndcg(model, model.data, test) / ndcg(refitted, model.data, test)
-    ratio = fit_seconds / np.median(seconds)
-    harness.print_row([label, float(np.median(seconds)), fit_seconds, float(ratio), f"{kept:.4f}"])
+    usual = float(np.median(seconds))
+    harness.print_row([label, usual, max(seconds), fit_seconds, fit_seconds / usual, f"{kept:.4f}"])
 
 
 def run(options: argparse.Namespace) -> None:
@@ -126,9 +128,12 @@ def run(options: argparse.Namespace) -> None:
         for name, repeats in cases:
             _speed(name, repeats, options)
     if options.only in "updates":
-        harness.print_header("Data", "Update, s", "Fit, s", "Ratio", "nDCG after ten, to a fit's")
+        harness.print_header("Data", "Update, s", "Slowest", "Fit, s", "Ratio", "nDCG, to a fit's")
         undated = sn.synthetic.ratings(100_000, 50_000, 2_000_000)[["user", "item"]]
         _updates("100,000 users, undated", undated.sample(frac=1, random_state=0))
+        orders = sn.synthetic.shop(120_000, 20_000, 2_500_000).query("quantity > 0")
+        orders = orders[["user", "item", "date"]]
+        _updates("110,000 users, dated", orders.drop_duplicates(["user", "item"]))
+        _updates("110,000 users, dated, with repeats", orders)
         for name in ("yelp-2019", "amazon-beauty"):
-            _updates(name, events(name))
             _updates(f"{name}, undated", events(name)[["user", "item"]])

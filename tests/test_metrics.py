@@ -110,7 +110,8 @@ def test_tuning_averages_several_validation_splits(small):
 @pytest.mark.parametrize(
     ("metrics", "message"),
     [
-        ("mrr", "Choose from: .*reciprocal_rank"),
+        ("mrr", "two meanings.*reciprocal_rank"),
+        ("accuracy", "Choose from: .*reciprocal_rank"),
         ([], "at least one"),
         ([3], "a name or a function"),
         (lambda recommended: 1, r"function of \(recommended, relevant\)"),
