@@ -14,7 +14,7 @@ import pytest
 from reference import run_python
 
 import simnet as sn
-from simnet._runtime import memory
+from simnet._runtime import blocks, memory
 from simnet._runtime.blocks import run_blocks
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's limits and signals")
@@ -188,3 +188,12 @@ def test_a_forked_worker_can_use_simnet():
             print(all(a.equals(b) for a, b in zip(pool.map(lists, names), expected)))
     """
     assert run_python(code).stdout == "True\n"
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_job_on_the_side_gives_its_result_or_its_error(threads):
+    sn.configure(threads=threads)
+    with blocks.meanwhile(threading.get_ident) as result:
+        assert (result() == threading.get_ident()) == (threads == 1)
+    with blocks.meanwhile(lambda: 1 / 0) as result, pytest.raises(ZeroDivisionError):
+        result()

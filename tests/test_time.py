@@ -11,7 +11,7 @@ from scipy.special import log_softmax
 
 import simnet as sn
 from simnet.recommenders.base import fitted_state
-from simnet.recommenders.timing import order, trends
+from simnet.recommenders.timing import order, timeline, trends
 from simnet.recommenders.timing.choices import fit_choices, linear_logits
 from simnet.recommenders.timing.timeline import link_timeline
 
@@ -114,6 +114,12 @@ def test_choices_are_fitted_as_a_general_optimiser_fits_them(seed):
 
     found = fit_choices(linear_logits(features), taken, start, np.full(3, 2.0))
     np.testing.assert_allclose(found, minimize(loss, start).x, atol=0.01)
+
+
+@given(st.lists(st.integers(-50, 50), max_size=40), st.sampled_from([1, 0.3, 1e7, 1e12]))
+def test_times_are_ranked_as_numpy_ranks_them(steps, unit):
+    times = np.array(steps, float) * unit
+    assert timeline._ranks(times).tolist() == np.unique(times, return_inverse=True)[1].tolist()
 
 
 def plain_trend_features(links, cut):

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 __all__ = [
     "blas_threads",
     "configure",
+    "meanwhile",
     "note_stream",
     "on_cluster",
     "on_this_machine",
@@ -98,6 +99,36 @@ def run_blocks(
     return with_progress(results, len(tasks), label)
 
 
+@contextmanager
+def meanwhile(job: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
+    """Run a `job` that cannot be cut into blocks on one more thread, beside the caller's work.
+
+    Gives a function that waits for its result. With one thread, that function runs it.
+    """
+    if thread_count() == 1:
+        yield job
+        return
+    pool = _pool(1)
+    try:
+        yield _submitted(pool, job).result
+    finally:
+        pool.shutdown(wait=False)  # Ctrl-C need not wait for a result that nobody will read
+
+
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, "simnet", initializer=inside_block.set, initargs=(True,))
+
+
+def _submitted(pool: ThreadPoolExecutor, job: Callable[[], Result]) -> Future[Result]:
+    try:
+        return pool.submit(job)
+    except RuntimeError as error:
+        raise TooLargeError(
+            f"The system cannot start {thread_count()} threads ({error}). Ask for fewer, as in "
+            "SIMNET_THREADS=1."
+        ) from error
+
+
 def _on_worker(function: Callable[[Shared, Task], Result], shared: Shared, task: Task) -> Result:
     """Run one block on a cluster's worker, whose other threads have blocks of their own."""
     inside_block.set(True)
@@ -109,18 +140,12 @@ def _on_threads(
     function: Callable[[Shared, Task], Result], shared: Shared, tasks: Sequence[Task]
 ) -> Iterator[Result]:
     threads = thread_count()
-    pool = ThreadPoolExecutor(threads, "simnet", initializer=inside_block.set, initargs=(True,))
+    pool = _pool(threads)
     # Few tasks are in flight, so results never pile up ahead of a slow consumer.
     pending: deque[Future[Result]] = deque()
     try:
         for task in tasks:
-            try:
-                pending.append(pool.submit(function, shared, task))
-            except RuntimeError as error:
-                raise TooLargeError(
-                    f"The system cannot start {threads} threads ({error}). Ask for fewer, as in "
-                    "SIMNET_THREADS=1."
-                ) from error
+            pending.append(_submitted(pool, partial(function, shared, task)))
             if len(pending) > 3 * threads:
                 yield pending.popleft().result()
         while pending:

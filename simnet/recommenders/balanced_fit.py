@@ -6,6 +6,7 @@ import math
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
+from simnet._runtime.blocks import blas_threads, meanwhile
 from simnet._typing import Array
 from simnet.interactions.data import Interactions
 from simnet.networks.network import Network
@@ -94,9 +95,10 @@ class _Dated(NamedTuple):
 
     @classmethod
     def of(cls, data: Interactions) -> _Dated:
-        links = link_timeline(data)
-        has_repeats = data.events is not None and len(data.events.times) > len(data.pairs.is_link)
-        return cls(data, links, purchase_timeline(data) if has_repeats else None)
+        if data.events is None or len(data.events.times) == len(data.pairs.is_link):
+            return cls(data, link_timeline(data), None)
+        with meanwhile(lambda: purchase_timeline(data)) as purchases:
+            return cls(data, link_timeline(data), purchases())
 
 
 class _Rehearsal:
@@ -118,6 +120,12 @@ class _Rehearsal:
     def timing(self) -> Timing:
         return Timing.with_trends(self.earlier_links, self.trends)
 
+    @cached_property
+    def repeats(self) -> validation.RehearsedRepeats | None:
+        if self.purchases is None:
+            return None
+        return validation.rehearsed_repeats(self.purchases, self.cut)
+
 
 class Weighing(NamedTuple):
     """All that a fit finds, but for its layers."""
@@ -138,6 +146,12 @@ def weigh(data: Interactions, given: dict[str, Any], work: SharedWork = NO_SHARI
     if not may_use_time(data, given.get("time")):
         return Weighing(timeless_settings(data, given))
 
+    # Its many small products run slower on BLAS's threads, which also crowd out our own.
+    with blas_threads(1):
+        return _weigh_with_dates(data, given, work)
+
+
+def _weigh_with_dates(data: Interactions, given: dict[str, Any], work: SharedWork) -> Weighing:
     dated = work.get("dated", lambda: _Dated.of(data))
     (trends,) = work.get("trends", lambda: (fit_trends(dated.links),))
     rule = by_rule(data, given)
@@ -147,25 +161,42 @@ def weigh(data: Interactions, given: dict[str, Any], work: SharedWork = NO_SHARI
         lambda: _Rehearsal(dated if sample is data else _Dated.of(sample), rule, trends),
     )
 
-    weights = {name: given[name] for name in WEIGHTS if name in given}
-    is_forced = bool(given.get("time"))
-    timed: BalancedSettings | None = rule._replace(time=True, **weights)
-    if not is_forced or len(weights) < len(WEIGHTS):
-        timed = validation.validated_weights(
-            rehearsal.layers, rehearsal.timing, rehearsal.wanted, rule, weights, is_forced=is_forced
-        )
-    settings = timed or timeless_settings(data, given)
-    timing = work.get("timing", lambda: Timing.with_trends(dated.links, trends)) if timed else None
-    if given.get("repeats") == 0 or not (dated.purchases and rehearsal.purchases):
+    purchases = None if given.get("repeats") == 0 else dated.purchases
+    with meanwhile(lambda: _fit_repeats(purchases, rehearsal)) as fitted_repeats:
+        timed = _timed_settings(rehearsal, rule, given)
+        settings = timed or timeless_settings(data, given)
+        timing = None
+        if timed:
+            timing = work.get("timing", lambda: Timing.with_trends(dated.links, trends))
+        repeats = fitted_repeats()
+    if repeats is None:
         return Weighing(settings, timing)
 
-    rehearsed = FittedBalancedWalk.of(settings, *rehearsal.layers, timing and rehearsal.timing)
-    found = validation.validated_repeats(rehearsed, rehearsal.purchases, rehearsal.cut)
-    if found is None:
-        return Weighing(settings, timing)
-    coefficients, window, weight = found
-    repeats = Repeats.of(dated.purchases, coefficients, window)
-    return Weighing(settings._replace(repeats=given.get("repeats", weight)), timing, repeats)
+    weight = given.get("repeats")
+    if weight is None:
+        assert rehearsal.repeats is not None
+        rehearsed = FittedBalancedWalk.of(settings, *rehearsal.layers, timing and rehearsal.timing)
+        weight = validation.repeat_weight(rehearsed, rehearsal.repeats)
+    return Weighing(settings._replace(repeats=weight), timing, repeats)
+
+
+def _timed_settings(
+    rehearsal: _Rehearsal, rule: BalancedSettings, given: dict[str, Any]
+) -> BalancedSettings | None:
+    """The settings with time, or None if time shows no gain."""
+    weights = {name: given[name] for name in WEIGHTS if name in given}
+    is_forced = bool(given.get("time"))
+    if is_forced and len(weights) == len(WEIGHTS):
+        return rule._replace(time=True, **weights)
+    return validation.validated_weights(
+        rehearsal.layers, rehearsal.timing, rehearsal.wanted, rule, weights, is_forced=is_forced
+    )
+
+
+def _fit_repeats(purchases: Timeline | None, rehearsal: _Rehearsal) -> Repeats | None:
+    if purchases is None or rehearsal.repeats is None:
+        return None
+    return Repeats.of(purchases, rehearsal.repeats.coefficients, rehearsal.repeats.window)
 
 
 def fit_balanced(

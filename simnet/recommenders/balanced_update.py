@@ -16,6 +16,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from simnet._engine.rows import Rows, offsets
+from simnet._runtime.blocks import blas_threads, meanwhile
 from simnet._typing import Array
 from simnet.interactions.data import Interactions
 from simnet.networks.builder import NetworkBuilder
@@ -23,8 +24,9 @@ from simnet.networks.network import Network
 from simnet.networks.shared_work import NO_SHARING
 from simnet.networks.sides import ids_of, links_of
 from simnet.recommenders import balanced_layers as layers
-from simnet.recommenders.balanced_fit import Weighing, rehearsed_users, weigh
+from simnet.recommenders.balanced_fit import rehearsed_users, weigh
 from simnet.recommenders.balanced_scores import FittedBalancedWalk, Staleness
+from simnet.recommenders.layer import Layer
 from simnet.recommenders.timing.parts import Timing
 from simnet.recommenders.timing.repeats import Repeats
 from simnet.recommenders.timing.timeline import link_timeline, purchase_timeline
@@ -62,18 +64,9 @@ def _is_rehearsal_due(fitted: FittedBalancedWalk, data: Interactions) -> bool:
     return fitted.timing is not None and now > before
 
 
-def _renewed_weighing(
-    fitted: FittedBalancedWalk, data: Interactions, given: dict[str, Any]
-) -> Weighing:
-    """Trends, order and repeats as they are now."""
-    settings = fitted.settings
-    if _is_rehearsal_due(fitted, data):
-        return weigh(data, given | {"penalty": settings.penalty})
-    timing = None if fitted.timing is None else Timing.with_trends(link_timeline(data))
-    repeats = fitted.repeats
-    if repeats is not None:
-        repeats = Repeats.of(purchase_timeline(data), repeats.coefficients, repeats.window)
-    return Weighing(settings, timing, repeats)
+def _renewed_repeats(fitted: FittedBalancedWalk, data: Interactions) -> Repeats | None:
+    old = fitted.repeats
+    return old and Repeats.of(purchase_timeline(data), old.coefficients, old.window)
 
 
 def _spread(values: Array, places: Array, size: int) -> Array:
@@ -126,10 +119,9 @@ def _changes(
     return places, renewed, changes
 
 
-def updated(
-    fitted: FittedBalancedWalk, data: Interactions, given: dict[str, Any]
-) -> FittedBalancedWalk:
-    """The state for `data`, which holds the fitted data and more. `given` is as for a fit."""
+def _renewed_layers(
+    fitted: FittedBalancedWalk, data: Interactions
+) -> tuple[tuple[Layer, Layer], Staleness]:
     settings = fitted.settings
     user_count, item_count = data.shape
     user_places, renewed_users, user_changes = _changes(fitted, data, "user")
@@ -153,6 +145,20 @@ def updated(
     items = replace(old_items, ids=data.items, weights=weights)
 
     both = layers.balanced_layers(data, settings.k, settings.penalty, NO_SHARING, users, items)
-    settings, timing, repeats = _renewed_weighing(fitted, data, given)
-    staleness = Staleness(_fitted_links(fitted), user_changes, item_changes)
+    return both, Staleness(_fitted_links(fitted), user_changes, item_changes)
+
+
+def updated(
+    fitted: FittedBalancedWalk, data: Interactions, given: dict[str, Any]
+) -> FittedBalancedWalk:
+    """The state for `data`, which holds the fitted data and more. `given` is as for a fit."""
+    settings = fitted.settings
+    if _is_rehearsal_due(fitted, data):
+        settings, timing, repeats = weigh(data, given | {"penalty": settings.penalty})
+        both, staleness = _renewed_layers(fitted, data)
+    else:
+        with blas_threads(1), meanwhile(lambda: _renewed_repeats(fitted, data)) as renewed_repeats:
+            timing = fitted.timing and Timing.with_trends(link_timeline(data))
+            both, staleness = _renewed_layers(fitted, data)
+            repeats = renewed_repeats()
     return replace(FittedBalancedWalk.of(settings, *both, timing, repeats), staleness=staleness)

@@ -4,9 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
+from simnet._engine.kernels import lanes
 from simnet._engine.kernels.jit import entries, kernel
 from simnet._engine.rows import Rows
 from simnet._typing import Array
+
+_ENTRIES_AHEAD = 6
+# A cache line holds 16 numbers, and the rows around one place take 63.
+_LINES_AHEAD = (0, 16, 32, 48, 62)
 
 
 @kernel
@@ -27,9 +32,14 @@ def count_successors(
     after.
     """
     written = np.uint64(0)
+    last_entry = len(places.indices) - 1
     for row in range(len(places.indptr) - 1):
         first = written
         for entry in entries(places.indptr, row):
+            later_entry = min(int(np.int64(entry)) + _ENTRIES_AHEAD, last_entry)
+            ahead = np.int64(places.indices[later_entry])
+            for line in _LINES_AHEAD:
+                lanes.prefetch(timeline, 3 * ahead + line)
             start = np.uint64(places.indices[entry])
             middle = start + np.uint64(len(by_distance) // 2)
             user = timeline[middle, 0]

@@ -24,6 +24,17 @@ _MOST_EXAMPLES = 40_000
 _STIFFNESS = 3.0
 
 
+def _user_features(purchases: Timeline, items_bought: Array, decays: list[Array]) -> list[Array]:
+    """The logs of each user's items, repeats an item, visits, and visits at each half-life."""
+    repeats = np.diff(purchases.starts) - items_bought
+    features = [items_bought + 1.0, (repeats + 1) / (items_bought + 1)]
+    firsts = np.flatnonzero(purchases.is_new_visit())
+    visitors = purchases.users[firsts]
+    for weights in (None, *(left[firsts] for left in decays)):
+        features.append(np.bincount(visitors, weights, len(items_bought)) + 0.1)
+    return [np.log(values).astype(np.float32) for values in features]
+
+
 class Habits(NamedTuple):
     """Each pair's purchases so far, in order of user and item. Ages are in windows."""
 
@@ -33,7 +44,7 @@ class Habits(NamedTuple):
     last_age: Array
     first_age: Array
     recent_counts: list[Array]  # one for each half-life
-    visits: list[Array]  # of each user: all their moments, then those at each half-life
+    user_features: list[Array]
     latest_sales: Array  # of each item
 
     @classmethod
@@ -41,25 +52,29 @@ class Habits(NamedTuple):
         height, width = purchases.shape
         ages = ((now - purchases.times) / window).astype(np.float32)
         decays = [decay(ages, half_life) for half_life in _HALF_LIVES]
-        is_new_visit = purchases.is_new_visit()
-        visitors = purchases.users[is_new_visit]
-        visits: list[Array] = [np.bincount(visitors, minlength=height).astype(np.float64)]
-        visits += [np.bincount(visitors, left[is_new_visit], height) for left in decays]
 
-        keys = pair_keys(purchases.users, purchases.items, width)
+        # Each pair's purchases stay in order of time.
         order = order_by_pair(purchases.users, purchases.items)
-        firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-        users = purchases.users[order[firsts]]
-        items = purchases.items[order[firsts]].astype(np.uint32)
-        counts = np.diff(firsts, append=len(keys)).astype(np.float64)
+        keys = pair_keys(purchases.users, purchases.items, width)[order]
+        starts = np.flatnonzero(np.diff(keys, prepend=-1))
+        counts = np.diff(starts, append=len(keys))
+        firsts = order[starts]
+        lasts = order[starts + counts - 1]
+        pair_at = np.empty(len(keys), np.intp)
+        pair_at[order] = np.arange(len(starts)).repeat(counts)
+
+        users = purchases.users[firsts]
+        items = purchases.items[firsts].astype(np.uint32)
+        indptr = offsets(np.bincount(users, minlength=height))
+        pairs = Rows(indptr, items, counts.astype(np.float64), width)
         return cls(
-            Rows(offsets(np.bincount(users, minlength=height)), items, counts, width),
+            pairs,
             users,
-            counts,
-            np.minimum.reduceat(ages[order], firsts),
-            np.maximum.reduceat(ages[order], firsts),
-            [np.add.reduceat(left[order].astype(np.float64), firsts) for left in decays],
-            visits,
+            pairs.data,
+            ages[lasts],
+            ages[firsts],
+            [np.bincount(pair_at, left) for left in decays],
+            _user_features(purchases, pairs.lengths, decays),
             np.bincount(purchases.items, decay(ages, _SHORT_HALF_LIFE), width),
         )
 
@@ -101,11 +116,7 @@ class Habits(NamedTuple):
         buyers, item_repeats, *trends, item_gap = (row[items] for row in item_features)
         # How long the item lasts this user: their own gaps, with the item's as one more.
         gap = (first_age - last_age + item_gap) / counts
-        items_bought = self.pairs.lengths + 1.0
-        user_repeats = (self.pairs.row_sums() - self.pairs.lengths + 1) / items_bought
-        by_user = [np.log(items_bought), np.log(user_repeats)]
-        by_user += [np.log(visits + 0.1) for visits in self.visits]
-        of_user = [values.astype(np.float32)[users] for values in by_user]
+        of_user = [values[users] for values in self.user_features]
         lately, habit = (
             np.log(each[chosen].astype(np.float32) + 0.1) for each in self.recent_counts
         )

@@ -35,7 +35,7 @@ class Timeline:
         undated = np.isnan(times)
         if undated.any():
             times = np.where(undated, 0.0 if undated.all() else np.nanmin(times), times)
-        _, moments = np.unique(times, return_inverse=True)
+        moments = _ranks(times)
         order = order_by_pair(users, moments)
         return cls(users[order], items[order], times[order], moments[order], shape)
 
@@ -67,6 +67,18 @@ class Timeline:
         """How long the latest tenth of the entries took: the unit in which ages are measured."""
         earlier = self.times[self.times < self.cut()]
         return float(self.times.max() - earlier.max()) or 1.0
+
+
+def _ranks(times: Array) -> Array:
+    """Each time's place among the distinct ones."""
+    since_first = times - times.min(initial=np.inf)
+    if since_first.max(initial=0) >= 2**32 or (since_first != np.floor(since_first)).any():
+        return np.unique(times, return_inverse=True)[1]
+    # Whole seconds, which are usual, sort several times faster.
+    order = order_by_pair(since_first, np.zeros(len(times), np.int8))
+    ranks = np.empty(len(times), np.intp)
+    ranks[order] = np.cumsum(np.diff(since_first[order], prepend=0) > 0)
+    return ranks
 
 
 def decay(ages: Array, half_life: float) -> Array:

@@ -260,13 +260,17 @@ def _rounded(settings: BalancedSettings) -> BalancedSettings:
     return settings._replace(**rounded)
 
 
-def validated_repeats(
-    fitted: FittedBalancedWalk, purchases: Timeline, cut: float
-) -> tuple[Array, float, float] | None:
-    """The coefficients of repeats, their window, and their weight beside `fitted`'s new items.
+class RehearsedRepeats(NamedTuple):
+    """The model of repeats, as fitted on the purchases before a cut and the `later` ones."""
 
-    `fitted` knows the links before `cut`. None says that too few purchases are repeats.
-    """
+    coefficients: Array
+    window: float
+    chances: Rows
+    later: Rows
+
+
+def rehearsed_repeats(purchases: Timeline, cut: float) -> RehearsedRepeats | None:
+    """Fit the model of repeats. None says that too few purchases are repeats."""
     earlier = purchases.keep(purchases.times < cut)
     later = pair_rows(purchases.keep(purchases.times >= cut))
     if not len(earlier.times):
@@ -277,10 +281,15 @@ def validated_repeats(
     if (habits.pairs.to_csr() * later.to_csr()).nnz < _FEWEST_HITS:
         return None
     coefficients = fit_repeats(habits, later)
+    chances = habits.pairs.with_data(chances_of(habits, habits.item_features(), coefficients))
+    return RehearsedRepeats(coefficients, window, chances, later)
 
+
+def repeat_weight(fitted: FittedBalancedWalk, repeats: RehearsedRepeats) -> float:
+    """The best weight of repeats beside the new items of `fitted`, which knows the same past."""
+    _, _, chances, later = repeats
     users = _judged_users(fitted.data, later, _MOST_LEARNT_FROM)
     height, width = fitted.data.shape
-    chances = habits.pairs.with_data(chances_of(habits, habits.item_features(), coefficients))
     own_rule = ListRule.shuffled(_LIST_LENGTH, Rows.empty(height, width), seed=0)
     own_items, own_chances = own_rule.best(chances.take(users), users)
     new_rule = ListRule.shuffled(_LIST_LENGTH, fitted.data.links.rows, seed=0)
@@ -292,4 +301,4 @@ def validated_repeats(
         _ndcg(np.hstack([weight * own_chances, new_scores]), hits, ideal).sum()
         for weight in _REPEAT_WEIGHTS
     ]
-    return coefficients, window, round(float(_REPEAT_WEIGHTS[np.argmax(gains)]), 2)
+    return round(float(_REPEAT_WEIGHTS[np.argmax(gains)]), 2)
