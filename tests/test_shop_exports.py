@@ -276,3 +276,56 @@ def test_a_date_that_contradicts_the_given_order_is_refused(clock):
     frame = pd.DataFrame({"user": [1, 2], "item": [1, 2], "date": [day + clock for day in days]})
     with pytest.raises(sn.InputError, match=r"'13/02/2024.* cannot start with the month"):
         sn.Interactions.from_frame(frame, dayfirst=False)
+
+
+@pytest.mark.parametrize(
+    ("format", "text", "first"),
+    [
+        ("adjacency", "admin,1,999\nu1,1,2\nu2,2,3\nu3,3\n", ("admin", 999)),
+        ("adjacency", "admin 1 999\nguest 998\n1 1 2\n2 2 3\n3 3\n", ("admin", 999)),
+        ("adjacency", "ann,1,2\nbob,2,3\n7\n8\n9\n", ("ann", 1)),
+        ("baskets", "POST,85123A\n22222,71053\n71053\n84406B\n", (0, "POST")),
+        ("baskets", "POST\n22222,71053\n71053\n84406B\n", (0, "POST")),
+        ("baskets", "sales tax guide,pen\ntea,jam\njam\ntea\n", (0, "pen")),
+        ("baskets", "牛奶,面包\n茶,米\n米\n茶\n", (0, "牛奶")),
+    ],
+)
+def test_an_unusual_first_line_is_data(format, text, first):
+    assert first in links(sn.read_interactions(written(text), format=format))
+
+
+@pytest.mark.parametrize(
+    ("header", "user"),
+    [("session,customer_email", "session"), ("email,billing_email", "email")],
+)
+def test_a_shops_own_column_names_yield_to_the_usual_ones(header, user):
+    rows = f"{header},item,quantity,aantal\na,,x,1,0\nb,b@x.org,x,2,0\nb,b@x.org,y,1,0\n"
+    data = sn.read_interactions(written(rows))
+    assert data.n_links == 3 and data.reading.found["user"] == user
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "receipt,customer,item,store\n1,ann,a,N\n1,,x,S\n2,bob,a,N\n",
+        "order,customer,item,date\n7,ann,a,2024-01-01\n0,bob,a,2024-01-03\n0,,x,\n0,,y,\n",
+    ],
+)
+def test_a_guests_line_is_not_given_to_the_customer_above(rows):
+    assert links(sn.read_interactions(written(rows))) == [("ann", "a"), ("bob", "a")]
+
+
+def test_many_orders_show_that_the_customer_is_said_once_even_beside_guests():
+    rows = [f"{order},c{order},x\n{order},,y\n" for order in range(1, 6)]
+    data = sn.read_interactions(written("".join(["order,customer,item\n", *rows, "6,,z\n"])))
+    assert data.shape == (5, 2) and data.n_links == 10
+
+
+def test_a_count_of_tickets_is_not_passed_over_as_a_tickets_number():
+    with pytest.raises(InputError, match="tickets"):
+        sn.read_interactions(written("user,item,tickets\n1,a,3\n1,b,1\n2,a,0\n2,b,2\n3,a,12\n"))
+
+
+def test_orders_may_be_the_users():
+    rows = "transaction,thing,price,shop\n1,a,2.5,N\n1,b,3.5,N\n2,a,2.5,S\n2,c,1.5,S\n"
+    assert sn.read_interactions(written(rows), rating=False).n_links == 4

@@ -203,3 +203,13 @@ def test_the_command_draws_the_map_that_python_draws(survey, flag, tmp_path):
     graph = (sn.item_network if flag else sn.user_network)(data, k=8)
     sn.plot.save(sn.plot.overview(graph, data), tmp_path / "b.png")
     assert (tmp_path / "a.png").read_bytes() == (tmp_path / "b.png").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [["-2", "-1", "0.25", "0.5", "1.25", "none"], ["12B", *map(str, range(100, 120))]],
+)
+def test_numbers_among_codes_are_categories_in_the_order_of_their_values(graph, labels):
+    values = pd.Series(np.resize(labels[::-1], len(graph)), list(graph), name="code")
+    table = sn.analysis.mixing(graph, values, most=30, shuffles=9)
+    assert table["source"].unique().tolist() == labels

@@ -18,9 +18,10 @@ import pandas as pd
 import scipy.sparse as sp
 
 from simnet._typing import Array
-from simnet.analysis.categories import LISTS, declared_order, in_order, is_missing, is_number
+from simnet.analysis.categories import LISTS, in_order, is_missing, is_number
 from simnet.analysis.structure import rows_in
 from simnet.errors import InputError, ParameterError, SimnetWarning, check_choice, check_count
+from simnet.interactions.attributes import declared_order
 from simnet.interactions.ids import id_text
 from simnet.networks.convert import EXACT_ID
 from simnet.networks.network import Network
@@ -35,6 +36,7 @@ _YEAR = pd.Timedelta(days=365.2425)
 _LAYOUT = {"community", "x", "y", "size", "r", "g", "b"}
 _WRITTEN_DATE = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:[\d.:+-]+)?")
 # A leading zero marks a code, such as a postcode.
+_CODE = re.compile(r"[A-Za-z]?\d+[A-Za-z]?")
 _WRITTEN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
 # Text with at least so many distinct numbers, and at most so many other values, is a quantity
 # with answers such as "refused" among it.
@@ -176,7 +178,7 @@ def _among_numbers(values: list[Any]) -> list[Any]:
     distinct = dict.fromkeys(others)
     words = [value for value in distinct if not _WRITTEN_NUMBER.fullmatch(str(value))]
     is_quantity = len(distinct) - len(words) >= _FEWEST_NUMBERS and len(words) <= _MOST_STRAY_WORDS
-    has_codes = any(str(word).isdigit() for word in words)
+    has_codes = any(_CODE.fullmatch(str(word)) for word in words)
     return words if is_quantity and not has_codes else []
 
 

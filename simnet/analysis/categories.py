@@ -17,6 +17,7 @@ from simnet.interactions.ids import id_text
 from simnet.networks.columns import ABSENT
 
 LISTS = (list, tuple, set, frozenset, np.ndarray)
+_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,15}(\.[0-9]+)?")
 
 
 def is_number(value: Any) -> bool:
@@ -40,16 +41,12 @@ def _natural_key(label: Any) -> tuple[Any, ...]:
     if is_number(label):
         return (0, label)
     text = str(label)
+    if _PLAIN_NUMBER.fullmatch(text):
+        return (1, ["", float(text)], 0, [""], text)
     pieces = re.split(r"([0-9]{1,18})", text.casefold().lstrip("<≤>≥= "))
     parts = [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)]
     side = text.startswith((">", "≥")) - text.startswith(("<", "≤"))
     return (1, parts[:2], side, parts[2:], text)
-
-
-def declared_order(values: pd.Series) -> list[Any]:
-    """The categories of an ordered Series, from the lowest. Any other has none."""
-    is_ordered = isinstance(values.dtype, pd.CategoricalDtype) and values.cat.ordered
-    return list(values.cat.categories) if is_ordered else []
 
 
 def in_order(labels: Collection[Any], order: Sequence[Any]) -> tuple[list[Any], bool]:

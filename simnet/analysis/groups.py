@@ -13,9 +13,10 @@ from simnet._engine.leiden import MOST_ENTRIES, leiden
 from simnet._runtime.blocks import on_this_machine, run_blocks
 from simnet._runtime.memory import require_memory
 from simnet._typing import Array
-from simnet.analysis.categories import LISTS, declared_order
+from simnet.analysis.categories import LISTS
 from simnet.analysis.structure import network_of, node_index, rows_in
 from simnet.errors import InputError, check_count, check_number
+from simnet.interactions.attributes import declared_order
 from simnet.networks.network import Network
 
 _BYTES_PER_ENTRY = 10

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -92,8 +91,7 @@ def _record_orders(graph: Any, orders: options.Words) -> None:
         name, _, listed = order.partition("=")
         records = graph.nodes.values()
         check_choice("node attribute", name, dict.fromkeys(chain.from_iterable(records)))
-        # As in a CSV file, quotes keep a comma inside a category.
-        (levels,) = csv.reader([listed], skipinitialspace=True)
+        levels = options.listed_values(listed)
         found = Categories.of((record.get(name) for record in records), levels)
         if found.per_node.max() > 1:
             raise ParameterError(f"--order is for categories, and {name!r} holds lists of tags.")

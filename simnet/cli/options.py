@@ -28,7 +28,7 @@ _OTHER_INPUTS = ("test", "network", "attributes", "stock", "exclude_pairs")
 _FILTERS = ("sample_users", "min_user_degree", "min_item_degree", "min_item_ratings")
 
 
-def _listed(values: str) -> list[str]:
+def listed_values(values: str) -> list[str]:
     """Values between commas. One that has a comma of its own is in quotes."""
     return next(csv.reader([values], skipinitialspace=True)) or [""]
 
@@ -42,7 +42,7 @@ def _conditions(
         column, equals, values = condition.partition("=")
         if not equals:
             raise click.BadParameter(f"expected COLUMN=VALUE,VALUE; got {condition!r}.")
-        where.setdefault(column.strip(), []).extend(_listed(values))
+        where.setdefault(column.strip(), []).extend(listed_values(values))
     return where or None
 
 
@@ -172,7 +172,7 @@ def reads_file(command: Command) -> Command:
         if reading.get("split_items") == "none":
             reading["split_items"] = False
         if "guests" in reading:
-            reading["guests"] = reading["guests"] != "none" and _listed(reading["guests"])
+            reading["guests"] = reading["guests"] != "none" and listed_values(reading["guests"])
         filters = take(_FILTERS)
         others = [path for name in _OTHER_INPUTS if (path := options.get(name))]
         sn.configure(threads=threads)

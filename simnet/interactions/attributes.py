@@ -30,6 +30,12 @@ def attribute_kind(column: pd.Series) -> str:
     return "tags" if isinstance(first, tuple | list) else "category"
 
 
+def declared_order(values: pd.Series) -> list[Any]:
+    """The categories of an ordered Series, from the lowest. Any other has none."""
+    is_ordered = isinstance(values.dtype, pd.CategoricalDtype) and values.cat.ordered
+    return list(values.cat.categories.tolist()) if is_ordered else []
+
+
 def as_cells(values: list[Any]) -> Array:
     """An array with one value in each cell, even if the values are lists."""
     return np.fromiter(values, object, len(values))
@@ -86,8 +92,8 @@ def _in_one_column(name: str, old: pd.Series, new: pd.Series) -> pd.Series:
             "data. Give it the same kind, or another name."
         )
     for column, other in ((new, old), (old, new)):
-        is_ordered = isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered
-        if is_ordered and other.dropna().isin(column.cat.categories).all():
+        order = declared_order(column)
+        if order and other.dropna().isin(order).all():
             return pd.concat([old, new], ignore_index=True).astype(object).astype(column.dtype)
     both = pd.concat([old, new], ignore_index=True)
     if both.dtype.kind == "f":

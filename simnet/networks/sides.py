@@ -13,7 +13,7 @@ from simnet._engine.rows import Links, Rows
 from simnet._engine.search import shared_counts
 from simnet._runtime.blocks import run_blocks, spans
 from simnet._typing import Array
-from simnet.interactions.attributes import attribute_kind
+from simnet.interactions.attributes import attribute_kind, declared_order
 from simnet.interactions.catalogue import attributes_of
 from simnet.interactions.data import Interactions, check_data
 from simnet.interactions.ids import Id, find, locate_one
@@ -115,9 +115,9 @@ def columns_at(
 def category_orders(data: Interactions, kind: str) -> dict[str, list[str]]:
     """The categories of each ordered attribute, from the lowest."""
     return {
-        name: column.cat.categories.tolist()
+        name: order
         for name, column in _carried(data, kind, ids_of(data, kind)[:0]).items()
-        if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered
+        if (order := declared_order(column))
     }
 
 

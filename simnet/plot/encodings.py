@@ -15,10 +15,11 @@ from matplotlib.colors import ListedColormap, LogNorm, Normalize, to_rgba, to_rg
 from matplotlib.lines import Line2D
 
 from simnet._typing import Array
-from simnet.analysis.categories import Categories, declared_order, in_order
+from simnet.analysis.categories import Categories, in_order
 from simnet.analysis.colors import GREY, PALETTE
 from simnet.analysis.structure import NODE_MEASURES, degree_columns, rows_in
 from simnet.errors import ParameterError, check_choice
+from simnet.interactions.attributes import declared_order
 from simnet.interactions.ids import Id
 from simnet.networks.columns import is_present
 from simnet.networks.network import Network

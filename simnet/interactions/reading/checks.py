@@ -101,7 +101,10 @@ def _ids_are_orders(reading: Finished) -> str | None:
     header = reading.table.header
     if not header or len(reading.columns.guessed) < 2 or len(reading.columns.unused) < 2:
         return None
-    for role in ("user", "item"):
+    # Orders may well be the users, unless the supposed item is the same throughout each.
+    pairs = np.unique(pair_keys(reading.user_at, reading.item_at, len(reading.items)))
+    has_one_item_each = len(pairs) == len(reading.users)
+    for role in ("user", "item") if has_one_item_each else ("item",):
         if names_orders(header[reading.columns.roles[role]]):
             return (
                 f"Column {reading.name(role)} holds orders, and would be taken for the {role}s. "

@@ -49,10 +49,9 @@ def read_table(
 
 def read_lines(source: Source, encoding: str | None, sheet: str | None) -> list[Line]:
     """The lines of a text file or the rows of a sheet, each with any number of cells."""
-    if source.is_workbook:
-        rows = list(enumerate(_sheet(source, sheet, ()), 1))
-    else:
-        rows = split_lines(source.name, decoded(source, encoding)[0])
+    if not source.is_workbook:
+        return split_lines(source.name, decoded(source, encoding)[0])
+    rows = enumerate(_sheet(source, sheet, ()), 1)
     return [Line(source.name, number, cells) for number, cells in rows]
 
 

@@ -23,6 +23,7 @@ _TEXT = pd.ArrowDtype(pa.large_string())
 _USER_AND_COLON = rb"(?m)^([^\s:,;|]+):(?: +|$)"
 _ITEM_AND_VALUE = r"(\d+):(-?\d+(?:\.\d+)?)"
 _WORD = re.compile(r"(?<![\w-])[^\W\d_]{2,}(?![\w-])")
+_PHRASE = re.compile(rf"{_WORD.pattern},? {_WORD.pattern}")
 _TITLE = re.compile(
     r"\b(baskets|transactions|orders|purchases|sales|report|export|exported|generated)\b"
     r"|\b\d{4}-\d\d-\d\d\b|\b\d\d?[/.]\d\d?[/.]\d{4}\b|:$",
@@ -39,18 +40,21 @@ class Line(NamedTuple):
     source: str
     number: int
     cells: list[str]
+    is_split_at_spaces: bool = False
 
 
 def _sample(text: bytes) -> list[bytes]:
-    """The first lines. Words above plain codes are left out: their commas divide nothing."""
+    """The first lines. Phrases above plain codes are left out: their commas divide nothing."""
     lines = text[: 2**18].splitlines()
-    has_words = [bool(_WORD.search(line.decode(errors="ignore"))) for line in lines]
-    start = max((at + 1 for at, worded in enumerate(has_words) if worded), default=0)
-    return lines[start:] if start <= min(_MOST_TITLES, len(lines) - _FEWEST_BELOW) else lines
+    texts = [line.decode(errors="ignore") for line in lines]
+    start = max((at + 1 for at, text in enumerate(texts) if _WORD.search(text)), default=0)
+    if start > min(_MOST_TITLES, len(lines) - _FEWEST_BELOW):
+        return lines
+    return [line for at, line in enumerate(lines) if at >= start or not _PHRASE.search(texts[at])]
 
 
-def split_lines(name: str, text: bytes) -> list[tuple[int, list[str]]]:
-    """The number and the cells of each line."""
+def split_lines(name: str, text: bytes) -> list[Line]:
+    """The cells of each line."""
     sample = _sample(text)
     if all(re.match(_USER_AND_COLON, line) for line in sample if line.strip()):
         text = re.sub(_USER_AND_COLON, rb"\1\t", text)
@@ -64,7 +68,8 @@ def split_lines(name: str, text: bytes) -> list[tuple[int, list[str]]]:
         delimiter = "\t"
     elif tabs:
         text = text.replace(b"\t", delimiter.encode())
-    return list(Delimited.split_by(name, text, delimiter).rows())
+    rows = Delimited.split_by(name, text, delimiter).rows()
+    return [Line(name, number, cells, delimiter == " ") for number, cells in rows]
 
 
 def _is_header(first: list[str], rest: Sequence[Line]) -> bool:
@@ -77,12 +82,18 @@ def _is_header(first: list[str], rest: Sequence[Line]) -> bool:
     return not any(cell.startswith(numbered[0]) for line in rest for cell in line.cells[:1])
 
 
+def _is_one_text(line: Line) -> bool:
+    """Whether a line is one cell, or a phrase that was split. Any other is a list of items."""
+    is_phrase = line.is_split_at_spaces and bool(_PHRASE.search(" ".join(line.cells)))
+    return is_phrase or len(line.cells) == 1
+
+
 def _are_titles(top: Sequence[Line], below: Sequence[Line]) -> bool:
     """Whether lines have words that are no items below, and read as titles or stand apart."""
     texts = [" ".join(line.cells).strip() for line in top]
     if len(below) < _FEWEST_BELOW or not all(map(_WORD.search, texts)):
         return False
-    if _is_header(top[-1].cells, below):
+    if not all(map(_is_one_text, top)) or _is_header(top[-1].cells, below):
         return False
     items = {cell.strip() for line in below[:_LINES_COMPARED] for cell in line.cells}
     for line in top:
@@ -92,7 +103,8 @@ def _are_titles(top: Sequence[Line], below: Sequence[Line]) -> bool:
     # One blank line sets a title apart, unless the lines below have such gaps too.
     gaps = np.diff([line.number for line in (top[-1], *below[:_LINES_COMPARED])]) > 1
     stands_apart = gaps[0] and not gaps[1:].any() and all(len(line.cells) == 1 for line in top)
-    return stands_apart or all(map(_TITLE.search, texts)) or not any(map(_WORD.search, items))
+    is_above_codes = all(map(_PHRASE.search, texts)) and not any(map(_WORD.search, items))
+    return stands_apart or is_above_codes or all(map(_TITLE.search, texts))
 
 
 def _without_titles(lines: Sequence[Line]) -> tuple[list[Line], list[str]]:

@@ -11,17 +11,19 @@ _NAMES = {
         "user uid userid",
         "customer cust member reviewer visitor client username person account profile reader "
         "listener viewer buyer shopper player student subscriber rater benutzer nutzer kunde "
-        "household utilisateur usuario cliente kunden klant",
-        "email emailaddress customeremail billingemail",
+        "household utilisateur usuario cliente",
+        "email emailaddress",
         "session author",
+        "kunden klant",
+        "customeremail billingemail",
     ),
     "item": (
         "item iid movie product stockcode sku isbn asin parentasin business film",
         "book song track anime game article venue place location poi video recipe object news "
-        "course show app content restaurant artikel produkt produit producto pelicula "
-        "articulo articolo prodotto",
+        "course show app content restaurant artikel produkt produit producto pelicula",
         "artist album",
         "title itemname movietitle moviename productname booktitle songname trackname artistname",
+        "articulo articolo prodotto",
     ),
     "rating": (
         "rating ratings stars star bookrating overall rate",
@@ -29,17 +31,19 @@ _NAMES = {
     ),
     "count": (
         "count counts plays playcount quantity qty listens listencount views clicks purchases "
-        "visits checkins frequency freq times units hours playtime menge anzahl "
+        "visits checkins frequency freq times units hours playtime menge anzahl",
         "aantal quantite cantidad quantita",
     ),
     "timestamp": (
         "timestamp unixreviewtime unixtime ts",
-        "datetime time date createdat ratedat invoicedate zeitstempel datum fecha "
+        "datetime time date createdat ratedat invoicedate zeitstempel datum fecha",
         "bestelldatum belegdatum rechnungsdatum",
     ),
     "label": (
-        "title label movietitle itemname productname booktitle lineitemname producttitle",
-        "name description bezeichnung artikelbezeichnung artikelname omschrijving designation "
+        "title label movietitle itemname productname booktitle",
+        "lineitemname producttitle",
+        "name description",
+        "bezeichnung artikelbezeichnung artikelname omschrijving designation "
         "libelle descripcion descrizione",
     ),
     "event": (
@@ -58,7 +62,7 @@ _LAST_WORDS |= {"item": {"sku", "isbn", "asin"}, "timestamp": _LAST_WORDS["times
 _LAST_WORDS["other"] = {"id", "no", "nr"}
 _FIRST_WORDS = {"count": {"qty", "quantity", "times", "num", "count"}}
 BY_ONE_WORD = 9
-# Names of this rank or more, such as "author", often mean something else.
+# Names of this rank, such as "author", often mean something else.
 LOOSE_RANK = 3
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_]+")
 _ID_WORDS = ("id", "ids", "idx", "no", "nr", "number", "code", "key", "nummer")
@@ -84,7 +88,7 @@ def words_of(name: object) -> list[str]:
 
 def _without_id_words(joined: str) -> list[str]:
     """What a name such as ``customernumber`` or ``codeclient`` may be the id of."""
-    stems = [joined.removesuffix(word) for word in (*_ID_WORDS, "s")]
+    stems = [joined.removesuffix(word) for word in _ID_WORDS]
     return stems + [joined.removeprefix(word) for word in _ID_WORDS_IN_FRONT]
 
 
@@ -100,7 +104,7 @@ def rank(name: object, role: str) -> int | None:
     ranks = _RANKS[role]
     spellings = [joined]
     if role in ("user", "item"):
-        spellings += _without_id_words(joined)
+        spellings += [*_without_id_words(joined), joined.removesuffix("s")]
     for spelling in spellings:
         if spelling in ranks:
             return ranks[spelling]

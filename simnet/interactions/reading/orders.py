@@ -19,6 +19,9 @@ from simnet.interactions.reading.table import Table
 from simnet.interactions.reading.values import distinct_text, is_blank
 
 _SAMPLE = 2000
+_NO_ORDER = ("", "0", "-1")
+# So many orders of several lines do not have a cell on their first line alone by chance.
+_FEWEST_LONG_ORDERS = 5
 _GUEST = re.compile(
     r"0+|-1|9{4,}|(guest|gast|anonymous|unknown|walk.?in|cash|laufkund|barverkauf)\D*",
     re.IGNORECASE,
@@ -36,14 +39,25 @@ def _order_column(header: list[str]) -> int | None:
 
 
 def _starts_an_order(orders: pd.Series) -> Array:
-    codes, _ = distinct_text(orders)
-    return np.asarray((np.diff(codes, prepend=-2) != 0) | is_blank(orders))
+    codes, texts = distinct_text(orders)
+    is_no_number = texts.isin(_NO_ORDER).to_numpy()[codes]
+    return np.asarray((np.diff(codes, prepend=-2) != 0) | is_no_number)
 
 
 def _is_said_once(cells: pd.Series, is_first: Array) -> bool:
     """Whether only the first lines of orders have these cells."""
     # The first rows rule out most columns quickly.
     return all(is_blank(cells.iloc[:end][~is_first[:end]]).all() for end in (_SAMPLE, None))
+
+
+def _shows_the_habit(table: Table, column: int, is_first: Array, order: int) -> bool:
+    """Whether a column that only first lines have is evidence that the export is written so."""
+    is_filled = ~is_blank(table.cells[column])
+    if np.count_nonzero(is_filled[:-1] & ~is_first[1:]) >= _FEWEST_LONG_ORDERS:
+        return True
+    # A remark may stand on first lines by chance, and so may a customer among guests.
+    has_order = is_first & ~is_blank(table.cells[order])
+    return bool(is_filled[has_order].all()) and "user" not in roles_of(table.name(column))
 
 
 def _about_the_order(table: Table, options: Options) -> set[int]:
@@ -67,9 +81,7 @@ def with_whole_orders(table: Table, options: Options) -> Table:
         return table
     is_first = _starts_an_order(cells[order])
     said_once = [at for at in cells if _is_said_once(cells[at], is_first)]
-    # A rare remark may stand on first lines by chance. A column that every order has does not.
-    has_order = is_first & ~is_blank(cells[order])
-    if is_first.all() or all(is_blank(cells[at][has_order]).any() for at in said_once):
+    if is_first.all() or not any(_shows_the_habit(table, at, is_first, order) for at in said_once):
         return table
     first_line = np.flatnonzero(is_first)[np.cumsum(is_first) - 1]
     cells = cells.copy(deep=False)
