@@ -24,9 +24,10 @@ def configure(*, threads: int | None = None, progress: bool | None = None) -> No
     Parameters
     ----------
     threads : int, optional
-        The most threads to use, those of BLAS included. By default, the first that is set of
-        ``SIMNET_THREADS``, ``NUMBA_NUM_THREADS`` and ``OMP_NUM_THREADS``, or else every core that
-        the process may use. Under ``ulimit -v``, simnet starts only as many as fit.
+        How many threads to use, those of BLAS included. Above 1, a fit on dated repeats briefly
+        has one more. By default, the first that is set of ``SIMNET_THREADS``,
+        ``NUMBA_NUM_THREADS`` and ``OMP_NUM_THREADS``, or else every core that the process may
+        use. Under ``ulimit -v``, simnet starts only as many as fit.
     progress : bool, optional
         Whether long work shows a bar. By default it does on a terminal and in Jupyter.
 

@@ -189,8 +189,8 @@ class Recommender(Configurable):
     def update(self, more: Any, *, dayfirst: bool | None = None, client: Any = None) -> Self:
         """Make a model that also knows of new events, users and items.
 
-        The default method keeps its settings and renews only the edges that have gone stale,
-        which is much quicker than a fit. Other methods fit again. This model stays as it is.
+        The default method renews only what has gone stale, which is much quicker than a fit. On
+        small dated data it fits again, as other methods do. This model stays as it is.
 
         Parameters
         ----------
