@@ -36,6 +36,7 @@ _ACTIVITY_POWERS = np.array([0, 0.3, -0.75, 0.3, 0, -0.5])
 _NO_VALUES = np.empty(0, np.float32)
 _USERS_PER_TASK = 256
 _SPARSE_BLOCK = 64
+_SCORES_PER_BLOCK = 2**19
 
 
 class BalancedSettings(NamedTuple):
@@ -156,7 +157,8 @@ class FittedBalancedWalk(Fitted):
         return self.repeats is not None
 
     def block_height(self) -> int:
-        return 32
+        # With few items, small blocks would leave the threads waiting for Python.
+        return min(max(_SCORES_PER_BLOCK // len(self.data.items), 32), _USERS_PER_TASK)
 
     def kernel_users(self, query: Query) -> blend.Users:
         """The users of a query in the kernel's form."""
