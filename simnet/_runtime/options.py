@@ -24,8 +24,8 @@ def configure(*, threads: int | None = None, progress: bool | None = None) -> No
     Parameters
     ----------
     threads : int, optional
-        How many threads to use, those of BLAS included. Above 1, a fit on dated repeats briefly
-        has one more. By default, the first that is set of ``SIMNET_THREADS``,
+        How many threads to use, those of BLAS included. Above 1, a fit or an update with dates
+        briefly has up to two more. By default, the first that is set of ``SIMNET_THREADS``,
         ``NUMBA_NUM_THREADS`` and ``OMP_NUM_THREADS``, or else every core that the process may
         use. Under ``ulimit -v``, simnet starts only as many as fit.
     progress : bool, optional

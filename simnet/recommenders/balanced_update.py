@@ -64,6 +64,10 @@ def _is_rehearsal_due(fitted: FittedBalancedWalk, data: Interactions) -> bool:
     return fitted.timing is not None and now > before
 
 
+def _renewed_timing(fitted: FittedBalancedWalk, data: Interactions) -> Timing | None:
+    return fitted.timing and Timing.with_trends(link_timeline(data))
+
+
 def _renewed_repeats(fitted: FittedBalancedWalk, data: Interactions) -> Repeats | None:
     old = fitted.repeats
     return old and Repeats.of(purchase_timeline(data), old.coefficients, old.window)
@@ -157,8 +161,12 @@ def updated(
         settings, timing, repeats = weigh(data, given | {"penalty": settings.penalty})
         both, staleness = _renewed_layers(fitted, data)
     else:
-        with blas_threads(1), meanwhile(lambda: _renewed_repeats(fitted, data)) as renewed_repeats:
-            timing = fitted.timing and Timing.with_trends(link_timeline(data))
+        with (
+            blas_threads(1),
+            meanwhile(lambda: _renewed_timing(fitted, data)) as renewed_timing,
+            meanwhile(lambda: _renewed_repeats(fitted, data)) as renewed_repeats,
+        ):
             both, staleness = _renewed_layers(fitted, data)
+            timing = renewed_timing()
             repeats = renewed_repeats()
     return replace(FittedBalancedWalk.of(settings, *both, timing, repeats), staleness=staleness)
