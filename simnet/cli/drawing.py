@@ -10,15 +10,15 @@ import click
 import simnet as sn
 from simnet._runtime.files import FIGURE_SUFFIXES
 from simnet.cli import options
-from simnet.cli.networks import (
-    _alpha,
-    _backbone,
-    _chosen_graph,
-    _network_to_study,
-    _order,
-    _record_orders,
-    _rule,
-    _rule_and_test,
+from simnet.cli.choosing_networks import (
+    alpha_option,
+    backbone_options,
+    chosen_graph,
+    network_to_study,
+    order_option,
+    record_orders,
+    rule_and_test,
+    rule_options,
 )
 from simnet.cli.session import Session, note
 from simnet.errors import ParameterError
@@ -79,13 +79,13 @@ def demo(out: Path) -> None:
 
 @click.command()
 @options.reads_file
-@_rule
-@_backbone
-@_alpha
+@rule_options
+@backbone_options
+@alpha_option
 @click.option("--user", metavar="ID", help="Draw only this user's neighbourhood.")
 @click.option("--items", is_flag=True, help="Draw the map of the item network.")
 @click.option("--color", metavar="NAME", help="In a picture of the map: colour by this attribute.")
-@_order
+@order_option
 @click.option("--with-likes", is_flag=True, help="Let a map's page hold every user's likes.")
 @click.option("--with-attributes", is_flag=True, help="Let a map's page hold the attributes.")
 @click.option(
@@ -117,20 +117,20 @@ def draw(
         raise ParameterError("A page has a menu of colours. --with-attributes adds those to it.")
     if not is_page and (with_likes or with_attributes):
         raise ParameterError("--with-likes and --with-attributes are for a page: write .html.")
-    rule, test = _rule_and_test(rule)
+    rule, test = rule_and_test(rule)
     data = session.data
     held: dict[str, Any] = {"user": user, "likes": with_likes, "attributes": with_attributes}
     kind = "item" if items else "user"
     if not is_page and user is None:
-        graph = _network_to_study(session, items, rule, test, orders)
+        graph = network_to_study(session, items, rule, test, orders)
         sn.plot.save(sn.plot.overview(graph, data, color=color or "community"), output)
     elif not is_page:
-        graph = _chosen_graph(session, items, user, rule, test)
-        _record_orders(graph, orders)
+        graph = chosen_graph(session, items, user, rule, test)
+        record_orders(graph, orders)
         sn.plot.save(sn.plot.neighborhood(graph, user), output)
     elif test is not None or orders:
-        graph = _chosen_graph(session, items, None, rule, test)
-        _record_orders(graph, orders)
+        graph = chosen_graph(session, items, None, rule, test)
+        record_orders(graph, orders)
         sn.write_page(graph, data, path=output, of=kind, **held)
     elif session.saved is None or rule:
         sn.write_page(data, path=output, of=kind, rule=sn.NetworkRule(**rule), **held)
