@@ -35,7 +35,7 @@ _YEAR = pd.Timedelta(days=365.2425)
 # What `write_graphml(layout=True)` adds to each node. These follow from the edges.
 _LAYOUT = {"community", "x", "y", "size", "r", "g", "b"}
 _WRITTEN_DATE = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:[\d.:+-]+)?")
-# A leading zero marks a code, such as a postcode.
+# A leading zero or a letter marks a code, such as a postcode or a room.
 _CODE = re.compile(r"[A-Za-z]?\d+[A-Za-z]?")
 _WRITTEN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
 # Text with at least so many distinct numbers, and at most so many other values, is a quantity

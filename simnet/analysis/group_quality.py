@@ -281,11 +281,7 @@ def bridges(
     4             1          0.375     0.25                0
     """
     n = check_count("n", n)
-    return find_bridges(network_of(graph, weight), members, n)
-
-
-def find_bridges(network: Network, members: pd.Series | None, n: int = 10) -> pd.DataFrame:
-    """`bridges` of a network without self-loops."""
+    network = network_of(graph, weight)
     community, labels = _given_or_found(network, members)
     size = len(community)
     reach = (symmetric_weights(network) @ membership(community)).tocoo()

@@ -66,6 +66,11 @@ class Events(NamedTuple):
         return np.lexsort((self.rows, blanks_first(self.times)))
 
 
+def has_repeats(events: Events | None, pairs: Pairs) -> bool:
+    """Whether some pair has more than one event."""
+    return events is not None and len(events.times) > len(pairs.is_link)
+
+
 def _taken(columns: tuple[Array | None, ...], chosen: Array | slice) -> list[Array | None]:
     if isinstance(chosen, slice):
         return [None if column is None else column[chosen] for column in columns]

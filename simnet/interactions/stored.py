@@ -11,7 +11,7 @@ import pandas as pd
 from simnet.interactions.attributes import restored_attributes, stored_attributes
 from simnet.interactions.data import Interactions
 from simnet.interactions.dates import in_seconds
-from simnet.interactions.events import Events, Pairs
+from simnet.interactions.events import Events, Pairs, has_repeats
 from simnet.interactions.rule import Reading, scale_of
 
 # The keys whose values are dicts of arrays. The model file keeps each in a folder of that name.
@@ -21,7 +21,7 @@ ARRAY_GROUPS = ("pairs", "events", "attributes")
 def _stored_events(data: Interactions) -> dict[str, Any] | None:
     if data.events is None:
         return None
-    if len(data.events.times) == len(data.pairs.is_link):
+    if not has_repeats(data.events, data.pairs):
         return {"rows": data.events.rows}  # the rest is in the pairs
     return data.events._asdict()
 

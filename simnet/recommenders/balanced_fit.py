@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from simnet._runtime.blocks import blas_threads, meanwhile
 from simnet._typing import Array
 from simnet.interactions.data import Interactions
+from simnet.interactions.events import has_repeats
 from simnet.networks.network import Network
 from simnet.networks.shared_work import NO_SHARING, SharedWork
 from simnet.recommenders.balanced_layers import balanced_layers
@@ -95,7 +96,7 @@ class _Dated(NamedTuple):
 
     @classmethod
     def of(cls, data: Interactions) -> _Dated:
-        if data.events is None or len(data.events.times) == len(data.pairs.is_link):
+        if not has_repeats(data.events, data.pairs):
             return cls(data, link_timeline(data), None)
         with meanwhile(lambda: purchase_timeline(data)) as purchases:
             return cls(data, link_timeline(data), purchases())

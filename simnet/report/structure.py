@@ -7,7 +7,6 @@ import pandas as pd
 
 from simnet import analysis
 from simnet.analysis.attribute_profiles import find_profiles
-from simnet.analysis.group_quality import find_bridges
 from simnet.analysis.groups import find_finer
 from simnet.analysis.structure import degree_columns
 from simnet.networks.columns import to_records
@@ -182,7 +181,7 @@ def _describe_profiles(page: Page, study: Study, names: pd.Series) -> None:
 
 
 def _describe_bridges(page: Page, study: Study, members: pd.Series, names: pd.Series) -> None:
-    bridges = find_bridges(study.weighted, members).rename_axis(study.kind)
+    bridges = analysis.bridges(study.weighted, members).rename_axis(study.kind)
     page.keep("bridges", bridges)
     page.heading("Bridges", 3)
     if bridges.empty:

@@ -12,7 +12,7 @@ from simnet._typing import Array
 from simnet.errors import InputError
 from simnet.interactions.data import Interactions
 from simnet.interactions.dates import SECONDS_A_DAY, last_usual_time
-from simnet.interactions.events import blanks_first, order_by_pair
+from simnet.interactions.events import blanks_first, has_repeats, order_by_pair
 from simnet.recommenders.query import Query
 
 # The future that simnet learns to predict is this share of the events, the latest.
@@ -137,7 +137,7 @@ def purchase_timeline(data: Interactions) -> Timeline:
     """Every occasion on which a user took an item that they have a link to."""
     events = data.events
     assert events is not None
-    if len(events.times) == len(data.pairs.is_link):
+    if not has_repeats(events, data.pairs):
         return link_timeline(data)
     counted = data.pairs.is_link[events.pair_at()]
     if events.values is not None:
